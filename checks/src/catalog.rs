@@ -1,0 +1,70 @@
+//! Every check there is, and the user's choice among them.
+
+use serde::{Deserialize, Serialize};
+
+use crate::{CheckInfo, Rule, cgp};
+
+/// The checks of one protocol, in report order.
+pub struct Suite {
+    pub name: &'static str,
+    pub title: &'static str,
+    pub checks: Vec<&'static CheckInfo>,
+}
+
+pub fn suites() -> Vec<Suite> {
+    let suite = |name, title, checks| Suite { name, title, checks };
+    vec![suite("cgp", "Context Graph Protocol", cgp::checks())]
+}
+
+/// The checks of the suite with this name; none for an unknown name.
+pub fn checks_of(suite: &str) -> Vec<&'static CheckInfo> {
+    let found = suites().into_iter().find(|known| known.name == suite);
+    found.map(|suite| suite.checks).unwrap_or_default()
+}
+
+fn all_checks() -> impl Iterator<Item = &'static CheckInfo> {
+    suites().into_iter().flat_map(|suite| suite.checks)
+}
+
+pub fn find_check(name: &str) -> Option<&'static CheckInfo> {
+    all_checks().find(|check| check.name == name)
+}
+
+pub fn find_rule(id: &str) -> Option<&'static Rule> {
+    let mut rules = all_checks().flat_map(|check| check.rules.iter().copied());
+    rules.find(|rule| rule.id.eq_ignore_ascii_case(id))
+}
+
+#[derive(Debug, thiserror::Error)]
+#[error("no check or rule is named `{0}`; `inspect explain` lists them")]
+pub struct UnknownName(pub String);
+
+/// The checks and rules that `--only` and `--skip` leave in a run.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Selection {
+    only: Vec<String>,
+    skip: Vec<String>,
+}
+
+impl Selection {
+    pub fn new(only: &[String], skip: &[String]) -> Result<Self, UnknownName> {
+        let resolve = |names: &[String]| -> Result<Vec<String>, UnknownName> {
+            let known = |name: &String| {
+                let check = find_check(name.trim()).map(|check| check.name);
+                let found = check.or_else(|| find_rule(name.trim()).map(|rule| rule.id));
+                found.map(str::to_owned).ok_or_else(|| UnknownName(name.clone()))
+            };
+            names.iter().map(known).collect()
+        };
+        Ok(Self { only: resolve(only)?, skip: resolve(skip)? })
+    }
+
+    pub fn has_rule(&self, check: &str, rule: &str) -> bool {
+        let names = |list: &[String]| list.iter().any(|name| name == check || name == rule);
+        (self.only.is_empty() || names(&self.only)) && !names(&self.skip)
+    }
+
+    pub fn has_check(&self, check: &CheckInfo) -> bool {
+        check.rules.iter().any(|rule| self.has_rule(check.name, rule.id))
+    }
+}

@@ -1,0 +1,110 @@
+use std::collections::{BTreeMap, BTreeSet};
+
+use serde_json::json;
+
+use super::ANSWERED;
+use crate::CheckInfo;
+use crate::cgp::instant::Instant;
+use crate::cgp::turn::Turn;
+use crate::cgp::{Check, Prober};
+use crate::judge::{Audit, Fault};
+use crate::sample::{distinct, spread};
+use crate::session::Step;
+
+rules! {
+    WINDOW: Error "Q2", "SPEC.md §5, Q2; §5.3",
+        "Under `as_of`, every frame has `valid_from` ≤ pin < `valid_to`. With nothing valid, the answer is empty, not an error.",
+        "Parse the three timestamps and compare instants, not text. The end of a window is outside it.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "as-of-temporal",
+        summary: "A pinned query returns only what was true at the pin.",
+        rules: &[&WINDOW, &ANSWERED],
+    },
+    gate: |_| None,
+    probe,
+    audit,
+};
+
+/// A pin can reveal frames with bounds of their own, which the next round aims at.
+const BOUNDS_PER_ROUND: [usize; 3] = [12, 4, 2];
+
+fn probe(prober: &mut Prober) -> Step {
+    let widest = prober.room_for(usize::MAX - 1);
+    for pin in ["1971-01-01T00:00:00Z", "2999-12-31T23:59:59Z"] {
+        prober.query(json!({"as_of": pin, "max_frames": widest}))?;
+    }
+    for year in [2015, 2020, 2024, 2025, 2026] {
+        prober.query(json!({"as_of": format!("{year}-07-01T00:00:00Z")}))?;
+    }
+    let (mut aimed_at, mut asked) = (BTreeSet::new(), BTreeSet::new());
+    for quota in BOUNDS_PER_ROUND {
+        for (bound, rank) in fresh_bounds(prober, &aimed_at, quota) {
+            for pin in bound.neighbours().into_iter().filter(|pin| asked.insert(pin.clone())) {
+                prober.query(json!({"as_of": pin, "max_frames": prober.room_for(rank)}))?;
+            }
+            aimed_at.insert(bound);
+        }
+    }
+    with_other_filters(prober)
+}
+
+/// A sample of the bounds not yet aimed at, each with the best rank of a frame that has it.
+fn fresh_bounds(prober: &Prober, aimed_at: &BTreeSet<Instant>, quota: usize) -> Vec<(Instant, usize)> {
+    // Ends and fractions are where mistakes hide, so each sort gets its share of the sample.
+    let mut sorts: [BTreeMap<Instant, usize>; 4] = Default::default();
+    let search = prober.search_id();
+    for frame in &prober.survey.served {
+        for (place, bound) in frame.bounds.iter().enumerate().filter(|(_, bound)| !aimed_at.contains(bound)) {
+            let sort = 2 * place + usize::from(bound.to_string().contains('.'));
+            sorts[sort].entry(bound.clone()).or_insert(frame.rank_in(search).unwrap_or(0));
+        }
+    }
+    let sorts = sorts.map(|sort| sort.into_iter().collect::<Vec<_>>());
+    let shares = sorts.iter().flat_map(|sort| spread(sort, quota.div_ceil(4)));
+    let rest = sorts.iter().flat_map(|sort| spread(sort, quota));
+    distinct(shares.chain(rest).cloned(), quota)
+}
+
+/// An anchor or a kind must not bring back a frame that the pin excludes.
+fn with_other_filters(prober: &mut Prober) -> Step {
+    let dated: Vec<_> = prober.survey.served.iter().filter(|frame| !frame.bounds.is_empty()).cloned().collect();
+    for frame in spread(&dated, 3) {
+        for pin in ["1971-01-01T00:00:00Z", "2999-12-31T23:59:59Z"] {
+            prober.query(json!({"as_of": pin, "kinds": [frame.kind]}))?;
+            if let Some(anchor) = frame.uri.as_ref().or(frame.targets.first()) {
+                prober.query(json!({"as_of": pin, "anchors": [anchor]}))?;
+            }
+        }
+    }
+    Ok(())
+}
+
+fn audit(turn: &Turn, audit: &mut Audit) {
+    for pair in &turn.pairs {
+        let Some(pin) = pair.query().get("as_of").str().and_then(Instant::parse) else { continue };
+        if pair.is_refused() && audit.is_own() && !pair.query().get("kinds").exists() {
+            let message = format!("the pin {pin} was refused with code {}", pair.code());
+            audit.broke(&WINDOW, Fault::at(pair.code(), message).expected("frames, or none"));
+        }
+        for frame in pair.frames() {
+            for (member, is_start) in [("valid_from", true), ("valid_to", false)] {
+                let Some(bound) = frame.get(member).str().and_then(Instant::parse) else { continue };
+                audit.expect(&WINDOW, (bound <= pin) == is_start, || {
+                    let (state, order) = if is_start { ("not yet", "at or before") } else { ("no longer", "after") };
+                    let message = format!("frame {} is {state} valid at {pin}", frame.get("id"));
+                    Fault::at(frame.get(member), message).expected(format!("{member} {order} {pin}"))
+                });
+            }
+        }
+        if pair.result().is_some()
+            && pair.frames().len() == 0
+            && turn.survey.served.iter().any(|f| !f.bounds.is_empty())
+        {
+            audit.held(&WINDOW);
+        }
+        audit.cannot_judge(&WINDOW, || "nothing to judge: no frame has a validity window".into());
+    }
+}

@@ -1,0 +1,123 @@
+use serde_json::{Value, json};
+
+use super::ANSWERED;
+use crate::CheckInfo;
+use crate::cgp::turn::Turn;
+use crate::cgp::{Check, Prober, Served, token_cost};
+use crate::judge::{Audit, Fault};
+use crate::sample::{distinct, spread};
+use crate::session::Step;
+
+rules! {
+    SUM: Error "B1", "SPEC.md §7, B1",
+        "The costs of an answer add up to at most `max_tokens`.",
+        "Add a frame only if it still fits, also the first and the anchored ones. Zero is a limit, not its absence.";
+    COST: Error "B3", "SPEC.md §7, B3; §6.4, P4",
+        "`token_cost` is the UTF-8 length of `content` divided by 4, rounded up, and 0 without content.",
+        "Count bytes, not characters, of the content as it is sent.";
+    COUNT: Error "B4", "SPEC.md §7, B4",
+        "An answer has at most `max_frames` frames.",
+        "Cut the list after every filter and boost. Zero is a limit, not its absence.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "budget-honesty",
+        summary: "Costs are true, and answers keep within the query's limits.",
+        rules: &[&SUM, &COST, &COUNT, &ANSWERED],
+    },
+    gate: |_| None,
+    probe,
+    audit,
+};
+
+fn probe(prober: &mut Prober) -> Step {
+    let ranked = prober.ranked();
+    let near = &ranked[..ranked.len().min(prober.room_for(0))];
+    let sums: Vec<u64> = near
+        .iter()
+        .scan(0, |sum, frame| {
+            *sum += frame.cost;
+            Some(*sum)
+        })
+        .collect();
+    let costs = || near.iter().map(|frame| frame.cost);
+    let edges = sums.iter().take(3).chain(spread(&sums, 4)).copied().chain(costs().min()).chain(costs().max());
+    let budgets = edges.flat_map(|edge| [edge, edge.saturating_sub(1)]).chain([0, 1, sums.first().unwrap_or(&0) / 2]);
+    for max_tokens in distinct(budgets.chain([u32::MAX.into()]).map(|budget| budget.min(u32::MAX.into())), 24) {
+        prober.query(json!({"max_tokens": max_tokens}))?;
+    }
+    let all = ranked.len();
+    for max_frames in distinct([1, 0, 2, 8.min(all), all / 2, all.saturating_sub(1), all], 8) {
+        prober.query(json!({"max_frames": max_frames}))?;
+    }
+    prober.query(json!({"max_frames": 1, "max_tokens": 5}))?;
+    let Some(last) = near.last() else { return Ok(()) };
+    // Filters and boosts often take a code path of their own.
+    for filter in filters(prober, last) {
+        let tight = [
+            ("max_frames", 1),
+            ("max_frames", 0),
+            ("max_tokens", last.cost.saturating_sub(1)),
+            ("max_tokens", last.cost),
+        ];
+        for (limit, value) in tight {
+            let mut changes = filter.clone();
+            changes[limit] = value.into();
+            prober.query(changes)?;
+        }
+    }
+    Ok(())
+}
+
+fn filters(prober: &Prober, frame: &Served) -> Vec<Value> {
+    let survey = &prober.survey;
+    let kinds = distinct(survey.kinds().chain([frame.kind.as_str()]), 16);
+    let pin = survey.served.iter().filter_map(|frame| frame.bounds.first()).max();
+    let pin = pin.map_or("2030-01-01T00:00:00Z".into(), ToString::to_string);
+    let mut filters = vec![json!({"kinds": kinds}), json!({"as_of": pin})];
+    let anchors: Vec<_> =
+        spread(&survey.served, 3).chain([frame]).filter_map(|f| f.uri.as_ref().or(f.targets.first())).collect();
+    if !anchors.is_empty() {
+        filters.push(json!({"anchors": distinct(anchors, 4)}));
+    }
+    if survey.capability("representations").strings().any(|declared| declared == "compact") {
+        filters.push(json!({"representation_preferences": ["compact"]}));
+    }
+    filters.extend(super::embedding::fitting_vector(survey).map(|vector| json!({"embedding": vector})));
+    filters
+}
+
+fn audit(turn: &Turn, audit: &mut Audit) {
+    for pair in &turn.pairs {
+        let (frames, mut sum) = (pair.frames(), 0_i128);
+        for frame in frames.clone() {
+            let (declared, canonical) = (frame.get("token_cost"), frame.get("content").str().map_or(0, token_cost));
+            sum = sum.saturating_add(declared.integer().unwrap_or(0));
+            audit.expect(&COST, declared.integer() == Some(canonical.into()), || {
+                let message = format!("frame {} declares {declared} tokens and costs {canonical}", frame.get("id"));
+                Fault::at(declared, message).expected(canonical)
+            });
+        }
+        // An empty answer shows nothing, unless the provider is known to have frames to hold back.
+        let Some(result) = pair.result().filter(|_| frames.len() > 0 || !turn.survey.served.is_empty()) else {
+            continue;
+        };
+        let (list, count) = (result.get("frames"), frames.len());
+        if let Some(limit) = pair.query().get("max_tokens").integer() {
+            audit.expect(&SUM, sum <= limit, || {
+                Fault::at(list, format!("{sum} tokens against max_tokens {limit}"))
+                    .expected(format!("at most {limit}"))
+                    .got(sum)
+            });
+        }
+        if let Some(limit) = pair.query().get("max_frames").integer() {
+            audit.expect(&COUNT, count as i128 <= limit, || {
+                let noun = if count == 1 { "frame" } else { "frames" };
+                Fault::at(list, format!("{count} {noun} against max_frames {limit}"))
+                    .expected(format!("at most {limit}"))
+                    .got(count)
+            });
+        }
+    }
+}

@@ -1,0 +1,145 @@
+use std::time::Duration;
+
+use crate::CheckInfo;
+use crate::cgp::prober::{LATER_MINOR, first_reply, handshake};
+use crate::cgp::turn::{Pair, Turn};
+use crate::cgp::{Check, Prober, SHAPES, VERSION, is_reply};
+use crate::json::Node;
+use crate::judge::{Audit, Fault};
+use crate::session::Step;
+
+rules! {
+    ACKNOWLEDGED: Error "H1", "SPEC.md §3, H1; §3.1",
+        "A handshake of any 1.x host gets a complete `handshake_ack` with a version of family 1.",
+        "Compare only the part before the first dot, and answer with `contextgraph/1.0`, your identity and your capabilities.";
+    IDENTITY: Error "H2", "SPEC.md §3, H2",
+        "The provider's name and version are not blank.",
+        "Set `provider.name` and `provider.version`.";
+    FOREIGN: Error "H3", "SPEC.md §3, H3; §10",
+        "A handshake of another family gets `incompatible_version` or the provider's own ack.",
+        "Reply with an `error` whose code is `incompatible_version`, and do not echo the host's version.";
+    RESOLVE: Error "P-resolve", "SPEC.md §6.4.1",
+        "A provider that declares `compact` or `reference` frames declares `resolve: true`.",
+        "Set `capabilities.resolve`, or declare only `full`.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "handshake",
+        summary: "Negotiates a version and states who the provider is.",
+        rules: &[&ACKNOWLEDGED, &IDENTITY, &FOREIGN, &RESOLVE],
+    },
+    gate: |_| None,
+    probe,
+    audit,
+};
+
+/// A process need not answer a second handshake, so that is not waited for long.
+const SECOND_HANDSHAKE: Duration = Duration::from_millis(250);
+
+fn probe(prober: &mut Prober) -> Step {
+    if prober.opening_failed {
+        first_of_a_process(prober, LATER_MINOR)?;
+    }
+    let mut takes_any = first_of_a_process(prober, "contextgraph/2.0")?;
+    for version in [VERSION, "contextgraph/1.0-draft", "contextgraph/1.10", "contextgraph/10.0", "contextgraph/0.9"] {
+        if prober.session.is_http() {
+            first_of_a_process(prober, version)?;
+            continue;
+        }
+        if !prober.session.is_connected() {
+            break;
+        }
+        let mut exchange = prober.session.exchange("handshake", format!("handshake for {version}"));
+        prober.session.send(&mut exchange, &handshake(version));
+        prober.session.linger(&mut exchange, SECOND_HANDSHAKE, |e| e.messages().any(|(_, body)| is_reply(body)));
+        let reply = first_reply(&exchange);
+        let refused = reply.get("code").is("incompatible_version");
+        if reply.get("type").is("handshake_ack") || refused && !in_family(version) {
+            takes_any = true;
+            prober.commit(exchange);
+        } else if refused && takes_any {
+            // It may be the second handshake that is refused, not the version.
+            first_of_a_process(prober, version)?;
+        } else {
+            break;
+        }
+    }
+    Ok(())
+}
+
+/// Says whether the handshake was acknowledged.
+fn first_of_a_process(prober: &mut Prober, version: &str) -> Step<bool> {
+    prober.session.may_probe()?;
+    prober.restart()?;
+    let exchange = prober.attempt("handshake", &format!("handshake for {version}"), &[handshake(version)]);
+    Ok(first_reply(&prober.commit(exchange)).get("type").is("handshake_ack"))
+}
+
+fn in_family(version: &str) -> bool {
+    version.split('.').next() == Some("contextgraph/1")
+}
+
+fn fits_grammar(version: &str) -> bool {
+    let minor = version.split_once('.').map(|(_, rest)| rest.strip_suffix("-draft").unwrap_or(rest));
+    minor.is_some_and(|minor| !minor.is_empty() && minor.bytes().all(|byte| byte.is_ascii_digit()))
+}
+
+/// Whether a host could go on after this reply.
+pub fn is_usable_ack(reply: Node) -> bool {
+    reply.get("type").is("handshake_ack") && reply.get("protocol_version").str().is_some_and(in_family)
+}
+
+fn audit(turn: &Turn, audit: &mut Audit) {
+    if !["handshake", "handshake-later"].contains(&turn.exchange.intent.as_str()) {
+        return;
+    }
+    for pair in turn.pairs.iter().filter(|pair| pair.asks("handshake")) {
+        let asked = pair.request().get("protocol_version").str().unwrap_or_default();
+        let version = pair.reply().get("protocol_version");
+        let own_ack = is_usable_ack(pair.reply()) && version.str().is_some_and(fits_grammar);
+        if in_family(asked) {
+            audit.expect(&ACKNOWLEDGED, own_ack, || wrong_reply(turn, pair, asked, "an ack for contextgraph/1.x"));
+        } else {
+            let holds = is_usable_ack(pair.reply()) || pair.got("error") && pair.code().is("incompatible_version");
+            audit.expect(&FOREIGN, holds, || {
+                wrong_reply(turn, pair, asked, "incompatible_version, or an ack for contextgraph/1.x")
+            });
+        }
+        if pair.got("handshake_ack") {
+            audit_declaration(pair.reply(), audit);
+        }
+    }
+}
+
+fn wrong_reply<'e>(turn: &Turn, pair: &Pair<'e>, asked: &str, expected: &str) -> Fault<'e> {
+    let version = pair.reply().get("protocol_version");
+    let fault = match pair.reply {
+        None => Fault::new(format!("no reply to a handshake for {asked}: {}", turn.silence(pair))),
+        Some(_) if pair.got("handshake_ack") => {
+            Fault::at(version, format!("it acknowledged {asked} with version {version}"))
+        }
+        Some(_) if pair.got("error") => Fault::at(pair.code(), format!("it refused {asked} with code {}", pair.code())),
+        Some(body) => Fault::of(body, format!("the reply to a handshake for {asked} is no handshake_ack")),
+    };
+    fault.expected(expected)
+}
+
+fn audit_declaration(ack: Node, audit: &mut Audit) {
+    if let Some(misfit) = SHAPES.misfits("handshake_ack", 0, ack).into_iter().next() {
+        audit.broke(&ACKNOWLEDGED, misfit.fault());
+    }
+    for member in ["name", "version"].map(|member| ack.get("provider").get(member)) {
+        audit.expect(&IDENTITY, member.has_text(), || {
+            Fault::at(member, format!("the provider has no {}", member.key())).expected("some text")
+        });
+    }
+    let capabilities = ack.get("capabilities");
+    if let Some(indirect) = capabilities.get("representations").strings().find(|r| ["compact", "reference"].contains(r))
+    {
+        let resolve = capabilities.get("resolve");
+        audit.expect(&RESOLVE, resolve.is_true(), || {
+            Fault::at(resolve, format!("it declares {indirect} frames without `resolve`")).expected(true)
+        });
+    }
+}

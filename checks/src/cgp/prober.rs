@@ -1,0 +1,377 @@
+//! Talks CGP over a session: handshakes, queries, and the survey that the probes start from.
+
+use std::cell::Cell;
+use std::io::Read;
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::survey::{MAX_REMEMBERED, Served, Survey, search_of};
+use super::turn::{is_repeat, is_transient};
+use super::{VERSION, checks, range};
+use crate::Protocol;
+use crate::json::Node;
+use crate::run::Auditor;
+use crate::session::{Blocked, PARTING, Session, Step};
+use crate::transcript::{Body, Entry, Exchange};
+
+pub const LATER_MINOR: &str = "contextgraph/1.7";
+pub const ROOMY_TOKENS: u64 = 1_000_000;
+/// Probes ask for no more frames than this, unless they aim at one that ranks lower.
+const ROOMY_FRAMES: usize = 128;
+const MAX_SURVEY_FRAMES: usize = 10_000;
+const MAX_REHASHED_BYTES: u64 = 1 << 30;
+const RETRIES: u32 = 3;
+/// Tried in turn when the user gives no `--query`.
+const SEARCHES: [(&str, Option<&str>); 4] = [
+    ("conformance probe: return your most relevant frames", Some("conformance probe")),
+    ("give an overview of everything you have", None),
+    ("the a to of and in is for how what use readme docs test error config main fn def", None),
+    ("e", Some("e")),
+];
+
+pub struct Prober<'s, 'a> {
+    pub session: &'s mut Session<'a>,
+    pub survey: Survey,
+    /// The query that the survey got most from, without its limits.
+    search: Value,
+    /// The limits under which it got them.
+    widest: (usize, u64),
+    /// The opening handshake was not acknowledged, so its parts must be tried one by one.
+    pub(super) opening_failed: bool,
+    requests: usize,
+    hashed_bytes: u64,
+}
+
+/// A reply envelope, or a line that was clearly meant as one.
+pub fn is_reply(body: &Body) -> bool {
+    match body.json().get("type").str() {
+        Some(kind) => ["handshake_ack", "frames", "verified", "error"].contains(&kind),
+        None => {
+            let text = body.text();
+            let names = |kind: &&str| text.contains(kind);
+            text.trim_start_matches(['\u{feff}', ' ']).starts_with('{')
+                && ["\"handshake_ack\"", "\"frames\"", "\"verified\"", "\"result\""].iter().any(names)
+        }
+    }
+}
+
+pub fn first_reply(exchange: &Exchange) -> Node<'_> {
+    exchange.messages().find(|(_, body)| is_reply(body)).map_or(Node::absent(), |(_, body)| body.json())
+}
+
+pub fn handshake(version: &str) -> Value {
+    json!({"type": "handshake", "protocol_version": version})
+}
+
+/// Sends the first handshake of a run. It is that of a later 1.x host, so one start proves H1 and U1.
+pub fn opening(session: &mut Session) -> Exchange {
+    let mut exchange = Exchange::new("handshake", "handshake-later", "handshake of a later 1.x host");
+    let mut request = handshake(LATER_MINOR);
+    request["future_member"] = json!({"ignored": true});
+    session.send(&mut exchange, &request);
+    exchange
+}
+
+/// Skips the replies to `strays` lines that were not CGP. Says whether the connection is still fit for use.
+pub fn resync(session: &mut Session, opened: &mut Exchange, strays: usize) -> bool {
+    let Some(ack) = opened.messages().position(|(_, body)| is_reply(body)) else { return false };
+    let mut rest = session.exchange("resync", "");
+    rest.events = opened.events.split_off(ack + 1);
+    let mut request = json!({"type": "query", "query": {"goal": "resync", "max_frames": 1, "max_tokens": 4096}});
+    if first_reply(opened).get("capabilities").get("correlation").is_true() {
+        request["id"] = "resync".into();
+    }
+    session.send(&mut rest, &request);
+    let refusals = |exchange: &Exchange| {
+        exchange.messages().take_while(|(_, body)| body.json().get("code").is("bad_request")).count()
+    };
+    let patience = session.patience();
+    session.linger(&mut rest, patience, |rest| refusals(rest) > strays || rest.messages().count() > refusals(rest));
+    let others: Vec<_> = rest.messages().skip(refusals(&rest)).collect();
+    let in_step = matches!(others[..], [(_, only)] if only.json().get("type").is("frames")
+        && only.json().get("id").str() == request["id"].as_str());
+    // A provider that refused only some of them may still be about to refuse the rest.
+    in_step && !rest.is_broken() && [0, strays].contains(&refusals(&rest))
+}
+
+impl<'s, 'a> Prober<'s, 'a> {
+    pub fn new(session: &'s mut Session<'a>) -> Self {
+        let transport = session.link.transport();
+        session.record(&Entry::Begin { protocol: Protocol::Cgp, transport, revision: None });
+        let (survey, search) = (Survey::new(transport), Value::Null);
+        Self { session, survey, search, widest: (8, 4096), opening_failed: false, requests: 0, hashed_bytes: 0 }
+    }
+
+    fn note(&mut self, entry: &Entry) {
+        self.session.record(entry);
+        self.survey.read(entry, &mut self.session.judge);
+    }
+
+    /// Puts an exchange on the record and audits it.
+    pub fn commit(&mut self, exchange: Exchange) -> Exchange {
+        self.session.settle(&exchange);
+        self.rehash_cited_files(&exchange);
+        let entry = Entry::Exchange(exchange);
+        self.note(&entry);
+        let Entry::Exchange(exchange) = entry else { unreachable!("built just above") };
+        exchange
+    }
+
+    fn rehash_cited_files(&mut self, exchange: &Exchange) {
+        if !self.session.options.selection.has_check(checks::REHASHING) {
+            return;
+        }
+        let frames = exchange.messages().flat_map(|(_, body)| body.json().get("result").get("frames").items());
+        for (_, (uri, range)) in frames.flat_map(checks::cited_files) {
+            let known = &self.survey.files;
+            if known.len() >= MAX_REMEMBERED || known.contains_key(&(uri.clone(), range.clone())) {
+                continue;
+            }
+            let digest = self.session.link.open_cited(&uri).and_then(|file| {
+                let allowance = MAX_REHASHED_BYTES - self.hashed_bytes;
+                let mut file = file.take(allowance);
+                let digest = range::digest_of(&mut file, range.as_deref());
+                self.hashed_bytes += allowance - file.limit();
+                if file.limit() == 0 { Err("1 GiB of files was already read".into()) } else { digest }
+            });
+            self.note(&Entry::Rehashed { uri, range, digest });
+        }
+    }
+
+    /// Waits until each request in the exchange has a reply.
+    pub(super) fn await_replies(&mut self, exchange: &mut Exchange) {
+        if self.session.is_http() {
+            return self.session.wait(exchange, Exchange::all_ended);
+        }
+        let (survey, seen, fresh) = (&self.survey, Cell::new(0), Cell::new(0));
+        self.session.wait(exchange, |exchange| {
+            for (_, body) in exchange.messages().skip(seen.get()) {
+                seen.set(seen.get() + 1);
+                fresh.set(fresh.get() + usize::from(is_reply(body) && !is_repeat(survey, exchange, body)));
+            }
+            fresh.get() >= exchange.sent.len()
+        });
+    }
+
+    /// Sends requests together and waits, without putting them on the record.
+    pub(super) fn attempt(&mut self, intent: &str, probe: &str, requests: &[Value]) -> Exchange {
+        let mut exchange = self.session.exchange(intent, probe);
+        for request in requests {
+            self.session.send(&mut exchange, request);
+        }
+        self.await_replies(&mut exchange);
+        exchange
+    }
+
+    /// Starts the provider afresh.
+    pub(super) fn restart(&mut self) -> Step {
+        let was_lost = !self.session.is_connected() && self.survey.is_acknowledged();
+        self.part();
+        self.session.connect()?;
+        self.note(&Entry::Connected);
+        if was_lost && self.session.is_http() {
+            // A server cannot be started again, and a dead one must not be blamed for every later probe.
+            let exchange = self.attempt("handshake", "", &[handshake(VERSION)]);
+            if !first_reply(&exchange).exists() {
+                self.session.disconnect(Duration::ZERO);
+                return Err(Blocked("the provider stopped serving".into()));
+            }
+        }
+        Ok(())
+    }
+
+    /// Lets a running provider end the way the protocol says, so that it frees what it holds.
+    pub fn part(&mut self) {
+        if self.session.is_connected() && !self.session.is_http() {
+            let mut unjudged = self.session.exchange("shutdown", "");
+            self.session.send(&mut unjudged, &json!({"type": "shutdown"}));
+            self.session.disconnect(PARTING);
+        }
+    }
+
+    /// Makes the first handshake.
+    pub fn open(&mut self, opened: Option<Exchange>) -> Step {
+        self.session.check = "handshake";
+        let mut first = match opened {
+            Some(opened) => opened,
+            None => {
+                self.restart().inspect_err(|blocked| self.session.no_verdict(&blocked.0))?;
+                opening(self.session)
+            }
+        };
+        self.await_replies(&mut first);
+        self.opening_failed = !checks::is_usable_ack(first_reply(&first));
+        if self.opening_failed {
+            self.session.settle(&first);
+            self.restart()?;
+            first = self.attempt("handshake", "handshake", &[handshake(VERSION)]);
+            if let Some(reason) = crate::detect::never_reached(&first, self.session) {
+                self.session.no_verdict(&reason);
+                return Err(Blocked(reason));
+            }
+        }
+        self.commit(first);
+        if self.survey.is_acknowledged() { Ok(()) } else { Err(Blocked("the handshake failed".into())) }
+    }
+
+    /// Makes sure of a connection that has shaken hands.
+    pub fn ready(&mut self) -> Step {
+        self.session.may_probe()?;
+        if self.session.is_connected() {
+            return Ok(());
+        }
+        self.restart()?;
+        if self.session.is_http() {
+            return Ok(());
+        }
+        let exchange = self.attempt("handshake", "handshake after a restart", &[handshake(VERSION)]);
+        if checks::is_usable_ack(first_reply(&self.commit(exchange))) {
+            return Ok(());
+        }
+        self.session.disconnect(Duration::ZERO);
+        Err(Blocked("the provider did not come back after a restart".into()))
+    }
+
+    /// A request of this type, with an id if the provider declared correlation.
+    pub fn envelope(&mut self, kind: &str, member: &str, payload: Value) -> Value {
+        let mut request = json!({"type": kind, member: payload});
+        if self.survey.correlates() {
+            self.requests += 1;
+            request["id"] = format!("q{}", self.requests).into();
+        }
+        request
+    }
+
+    /// Sends one well-formed request, again if the provider asks for that, and audits the replies.
+    pub fn ask(&mut self, intent: &str, probe: &str, mut request: Value) -> Step<Exchange> {
+        let mut tries = 0;
+        loop {
+            self.ready()?;
+            let mut exchange = self.attempt(intent, probe, std::slice::from_ref(&request));
+            if !self.survey.correlates() && !self.session.is_http() && self.survey.answers.len() < 2 {
+                // Without ids a second reply would pass for the next answer, so look for one early.
+                self.session.linger(&mut exchange, Duration::from_millis(3), |_| false);
+            }
+            let exchange = self.commit(exchange);
+            if exchange.messages().filter(|(_, body)| is_reply(body)).count() > 1 && !self.survey.correlates() {
+                self.survey.answers.clear();
+            }
+            tries += 1;
+            if tries == RETRIES || !first_reply(&exchange).get("code").is("unavailable") {
+                return Ok(exchange);
+            }
+            if let Some(Value::String(id)) = request.get_mut("id") {
+                id.push('r');
+            }
+            std::thread::sleep(Duration::from_millis(10) * tries);
+        }
+    }
+
+    /// The survey's search under roomy limits, with `changes` on top.
+    pub fn query_with(&self, changes: Value) -> Value {
+        let mut query = self.search.clone();
+        query["max_frames"] = self.widest.0.min(ROOMY_FRAMES).into();
+        query["max_tokens"] = self.widest.1.into();
+        if let (Some(query), Value::Object(changes)) = (query.as_object_mut(), changes) {
+            query.extend(changes);
+        }
+        query
+    }
+
+    pub fn query(&mut self, changes: Value) -> Step<Exchange> {
+        let probe = format!("query with {}", crate::clean::shorten(&changes.to_string(), 200));
+        let request = self.envelope("query", "query", self.query_with(changes));
+        self.ask("query", &probe, request)
+    }
+
+    /// A `max_frames` that leaves room for the frame at `rank`.
+    pub(super) fn room_for(&self, rank: usize) -> usize {
+        self.widest.0.min(ROOMY_FRAMES.max(rank + 1))
+    }
+
+    /// The frames that the survey's search finds, best first.
+    pub fn ranked(&self) -> Vec<Served> {
+        let search = self.search_id();
+        let mut ranked: Vec<_> =
+            self.survey.served.iter().filter(|frame| frame.rank_in(search).is_some()).cloned().collect();
+        ranked.sort_by_key(|frame| frame.rank_in(search));
+        ranked
+    }
+
+    pub(super) fn search_id(&self) -> u64 {
+        search_of(Node::root(&self.search))
+    }
+
+    /// Finds the search that gets the most frames, and widens it as far as a message can hold.
+    pub fn survey_provider(&mut self) -> Step {
+        self.session.check = "frame-validity";
+        let searches: Vec<_> = match self.session.options.query.as_deref() {
+            Some(text) => vec![(text, Some(text))],
+            None => SEARCHES.to_vec(),
+        };
+        let (mut best, mut refusal) = (None, String::new());
+        for limits in [(64, ROOMY_TOKENS), (8, 4096)] {
+            for (goal, text) in &searches {
+                let mut search = json!({"goal": goal});
+                if let Some(text) = text {
+                    search["query_text"] = (*text).into();
+                }
+                match self.try_search(&search, limits)? {
+                    Ok(size) if best.is_none_or(|(count, _)| size.0 > count) => {
+                        (best, self.search, self.widest) = (Some(size), search, limits);
+                    }
+                    Ok(_) => {}
+                    Err(why) => refusal = why,
+                }
+            }
+            if best.is_some() {
+                break;
+            }
+        }
+        let Some((mut count, mut bytes)) = best else {
+            return Err(Blocked(format!("no query was answered with frames ({refusal})")));
+        };
+        while count == self.widest.0 {
+            // Proofs grow with the answer, so half of the limit is left spare.
+            let fitting = (self.session.options.max_message_bytes / 2).min(8 << 20) / (bytes / count).max(1);
+            let wider = (fitting.min(count * 16).min(MAX_SURVEY_FRAMES), self.widest.1.max(count as u64 * 4096));
+            if wider.0 <= count {
+                break;
+            }
+            let Ok(size) = self.try_search(&self.search.clone(), wider)? else { break };
+            ((count, bytes), self.widest) = (size, wider);
+        }
+        if count == 0 {
+            self.explain_emptiness();
+        }
+        Ok(())
+    }
+
+    /// The number of frames and of bytes in the answer, or what came instead.
+    fn try_search(&mut self, search: &Value, limits: (usize, u64)) -> Step<Result<(usize, usize), String>> {
+        let mut query = search.clone();
+        (query["max_frames"], query["max_tokens"]) = (limits.0.into(), limits.1.into());
+        let intent = if self.session.options.query.is_some() { "user-query" } else { "query" };
+        let request = self.envelope("query", "query", query);
+        let exchange =
+            self.ask(intent, &format!("survey for {}, up to {} frames", search["goal"], limits.0), request)?;
+        let reply = first_reply(&exchange);
+        Ok(if reply.get("type").is("frames") {
+            let bytes = exchange.messages().map(|(_, body)| body.bytes().len()).sum();
+            Ok((reply.get("result").get("frames").items().len(), bytes))
+        } else if reply.get("type").is("error") {
+            let busy = if is_transient(reply) { ", even when asked again" } else { "" };
+            Err(format!("error {}{busy}: {}", reply.get("code"), reply.get("message")))
+        } else {
+            Err(exchange.silence(exchange.sent[0].channel))
+        })
+    }
+
+    fn explain_emptiness(&mut self) {
+        for check in checks::ABOUT_FRAMES.iter().filter(|check| (check.gate)(&self.survey).is_none()) {
+            let reason = "nothing to judge: no frame was served; pass --query with words that it finds".into();
+            self.session.record(&Entry::Skipped { check: check.info.name.into(), rule: None, reason });
+        }
+    }
+}

@@ -1,0 +1,232 @@
+//! What the transcript has shown of the provider so far. Probes aim by it and audits judge by it.
+
+use std::cell::RefCell;
+use std::collections::{HashMap, HashSet};
+use std::hash::{DefaultHasher, Hash, Hasher};
+
+use serde_json::Value;
+
+use super::checks;
+use super::instant::Instant;
+use super::turn::{Pair, Turn};
+use crate::Transport;
+use crate::json::Node;
+use crate::judge::Judge;
+use crate::run::Auditor;
+use crate::transcript::{Entry, Exchange};
+
+/// Frames and cited files beyond this number are still audited, but not remembered.
+pub const MAX_REMEMBERED: usize = 12_000;
+/// The text that is remembered of one frame, and of all of them.
+const MAX_FRAME_TEXT: usize = 16 << 10;
+const MAX_TEXT: usize = 12 << 20;
+const MAX_SEARCHES: usize = 8;
+
+/// A frame that the provider served.
+#[derive(Debug, Clone)]
+pub struct Served {
+    pub id: String,
+    pub digest: Option<String>,
+    pub kind: String,
+    pub cost: u64,
+    pub uri: Option<String>,
+    pub targets: Vec<String>,
+    pub bounds: Vec<Instant>,
+    /// The searches that find it with no filter or pin, and its rank in each.
+    ranks: Vec<(u64, usize)>,
+}
+
+impl Served {
+    pub(super) fn rank_in(&self, search: u64) -> Option<usize> {
+        self.ranks.iter().find(|(by, _)| *by == search).map(|(_, rank)| *rank)
+    }
+}
+
+#[derive(Clone)]
+pub struct Survey {
+    pub(super) transport: Transport,
+    /// The first usable `handshake_ack`.
+    ack: Value,
+    pub served: Vec<Served>,
+    by_id: HashMap<String, Vec<usize>>,
+    text_bytes: usize,
+    /// Whether some frame was served but not remembered.
+    pub(super) forgetful: bool,
+    pub(super) files: HashMap<(String, Option<String>), Result<String, String>>,
+    /// The frames that each query got when it was asked alone, both as fingerprints.
+    pub(super) answers: HashMap<u64, u64>,
+    /// Replies that were matched by id on this connection: the same bytes again are a repeat.
+    pub(super) settled: HashSet<u64>,
+    /// Bad requests on this connection that may still get their reply.
+    pub(super) owed: usize,
+    /// How many frames the last answer had.
+    pub(super) last_count: usize,
+    pub(super) has_signed: bool,
+    /// Signatures that verified: most answers repeat them.
+    pub(super) verified: RefCell<HashSet<[u8; 32]>>,
+}
+
+pub fn fingerprint(value: impl Hash) -> u64 {
+    let mut hasher = DefaultHasher::new();
+    value.hash(&mut hasher);
+    hasher.finish()
+}
+
+/// Stands for what a query searches for, apart from its limits and filters.
+pub fn search_of(query: Node) -> u64 {
+    fingerprint(["goal", "query_text", "embedding", "representation_preferences"].map(|m| query.get(m).value()))
+}
+
+pub fn frames_fingerprint(frames: Node) -> u64 {
+    fingerprint(frames.items().map(|frame| frame.get("id").str()).collect::<Vec<_>>())
+}
+
+impl Survey {
+    pub fn new(transport: Transport) -> Self {
+        Self {
+            transport,
+            ack: Value::Null,
+            served: Vec::new(),
+            by_id: HashMap::new(),
+            text_bytes: 0,
+            forgetful: false,
+            files: HashMap::new(),
+            answers: HashMap::new(),
+            settled: HashSet::new(),
+            owed: 0,
+            last_count: 0,
+            has_signed: false,
+            verified: RefCell::default(),
+        }
+    }
+
+    pub fn is_acknowledged(&self) -> bool {
+        !self.ack.is_null()
+    }
+
+    pub fn ack(&self) -> Node<'_> {
+        Node::root(&self.ack)
+    }
+
+    pub fn name(&self) -> &str {
+        self.ack().get("provider").get("name").str().unwrap_or_default()
+    }
+
+    pub fn capability(&self, name: &'static str) -> Node<'_> {
+        self.ack().get("capabilities").get(name)
+    }
+
+    pub fn kinds(&self) -> impl Iterator<Item = &str> {
+        self.capability("query").get("kinds").strings()
+    }
+
+    pub fn correlates(&self) -> bool {
+        self.capability("correlation").is_true()
+    }
+
+    pub(super) fn unless_declared(&self, capability: &'static str) -> Option<String> {
+        (!self.capability(capability).is_true()).then(|| format!("not declared: `{capability}`"))
+    }
+
+    /// Every version of the frame `id` that was served.
+    pub(super) fn versions_of<'a>(&'a self, id: &str) -> impl Iterator<Item = &'a Served> + use<'a> {
+        self.by_id.get(id).into_iter().flatten().map(|index| &self.served[*index])
+    }
+
+    fn audit(&mut self, exchange: &Exchange, judge: &mut Judge) {
+        let turn = Turn::new(exchange, self);
+        for check in checks::REPORT_ORDER {
+            if !self.is_acknowledged() || (check.gate)(self).is_none() {
+                let mut audit = judge.audit(check.info.name, exchange);
+                (check.audit)(&turn, &mut audit);
+                checks::blame_silence(check, &turn, &mut audit);
+            }
+        }
+        let (pairs, owed) = (turn.pairs, turn.owed);
+        self.owed = owed;
+        for pair in &pairs {
+            self.learn(pair, exchange, judge);
+        }
+    }
+
+    fn learn(&mut self, pair: &Pair, exchange: &Exchange, judge: &mut Judge) {
+        let reply = pair.reply();
+        if let Some(body) = pair.reply.filter(|_| pair.id().exists() && pair.id().value() == reply.get("id").value()) {
+            self.settled.insert(fingerprint(body.bytes()));
+        }
+        if !self.is_acknowledged() && checks::is_usable_ack(reply) {
+            self.ack = reply.to_value();
+            let [name, version] = ["name", "version"].map(|m| reply.get("provider").get(m).str().unwrap_or_default());
+            let mut capabilities = reply.get("capabilities").to_value();
+            if let Some(members) = capabilities.as_object_mut() {
+                members.insert("data_flow".into(), reply.get("provider").get("data_flow").to_value());
+            }
+            judge.declare(name, version, reply.get("protocol_version").str().unwrap_or_default(), &capabilities);
+        }
+        let Some(result) = pair.result() else { return };
+        if exchange.intent == "user-query" {
+            judge.show_answer(&result.to_value());
+        }
+        self.last_count = result.get("frames").items().len();
+        self.has_signed |= checks::is_signed(result);
+        let query = pair.query();
+        if exchange.sent.len() == 1 && self.answers.len() < MAX_REMEMBERED {
+            self.answers.insert(fingerprint(query.value()), frames_fingerprint(result.get("frames")));
+        }
+        let is_plain = query.exists() && ["kinds", "anchors", "as_of"].iter().all(|m| !query.get(m).exists());
+        let search = is_plain.then(|| search_of(query));
+        for (rank, frame) in result.get("frames").items().enumerate() {
+            self.remember(frame, search.map(|search| (search, rank)));
+        }
+    }
+
+    fn remember(&mut self, frame: Node, found_by: Option<(u64, usize)>) {
+        let Some(id) = frame.get("id").str() else { return };
+        let text = |member| frame.get(member).str().map(str::to_owned);
+        let same = |index: &&usize| self.served[**index].digest.as_deref() == frame.get("content_digest").str();
+        if let Some(index) = self.by_id.get(id).and_then(|versions| versions.iter().find(same)) {
+            let known = &mut self.served[*index];
+            let is_new =
+                |(search, _): &(u64, usize)| known.ranks.len() < MAX_SEARCHES && known.rank_in(*search).is_none();
+            let new = found_by.filter(is_new);
+            known.ranks.extend(new);
+            return;
+        }
+        let targets = frame.get("relations").items().filter_map(|relation| relation.get("target_uri").str());
+        let targets: Vec<_> = targets.take(16).collect();
+        let texts = ["id", "content_digest", "kind", "uri", "valid_from", "valid_to"].map(|m| frame.get(m).str());
+        let bytes: usize = texts.iter().flatten().chain(&targets).map(|text| text.len()).sum();
+        if self.served.len() >= MAX_REMEMBERED || bytes > MAX_FRAME_TEXT || self.text_bytes > MAX_TEXT {
+            self.forgetful = true;
+            return;
+        }
+        self.text_bytes += bytes;
+        self.by_id.entry(id.into()).or_default().push(self.served.len());
+        self.served.push(Served {
+            id: id.into(),
+            digest: text("content_digest"),
+            kind: text("kind").unwrap_or_default(),
+            cost: frame.get("token_cost").integer().map_or(0, |cost| cost.clamp(0, u32::MAX.into()) as u64),
+            uri: text("uri"),
+            targets: targets.into_iter().map(str::to_owned).collect(),
+            bounds: ["valid_from", "valid_to"].iter().filter_map(|m| Instant::parse(frame.get(m).str()?)).collect(),
+            ranks: Vec::from_iter(found_by),
+        });
+    }
+}
+
+impl Auditor for Survey {
+    fn read(&mut self, entry: &Entry, judge: &mut Judge) {
+        match entry {
+            Entry::Exchange(exchange) => self.audit(exchange, judge),
+            Entry::Rehashed { uri, range, digest } => {
+                self.files.insert((uri.clone(), range.clone()), digest.clone());
+            }
+            Entry::Connected => {
+                self.settled.clear();
+                self.owed = 0;
+            }
+            _ => {}
+        }
+    }
+}

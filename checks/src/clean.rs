@@ -1,0 +1,130 @@
+//! Makes provider text safe to show: secrets removed, control characters escaped, length bounded.
+
+use std::fmt::Write;
+
+pub const REDACTED: &str = "[redacted]";
+/// Shorter strings turn up by chance, and removing them would garble everything.
+const MIN_SECRET_BYTES: usize = 4;
+
+#[derive(Clone, Default)]
+pub struct Cleaner {
+    /// Longest first, so that one secret inside another leaves no remainder.
+    secrets: Vec<String>,
+}
+
+impl std::fmt::Debug for Cleaner {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        write!(f, "Cleaner({} secrets)", self.secrets.len())
+    }
+}
+
+impl Cleaner {
+    /// Hides `secret` as it is, and as JSON and URLs spell it.
+    pub fn hide(&mut self, secret: &str) {
+        if secret.len() < MIN_SECRET_BYTES {
+            return;
+        }
+        let quoted = serde_json::Value::from(secret).to_string();
+        let in_json = &quoted[1..quoted.len() - 1];
+        let mut in_ascii_json = String::new();
+        for unit in in_json.encode_utf16() {
+            match u8::try_from(unit) {
+                Ok(byte) if byte.is_ascii() => in_ascii_json.push(byte.into()),
+                _ => write!(in_ascii_json, "\\u{unit:04x}").expect("a string takes any write"),
+            }
+        }
+        let in_url = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
+        self.secrets.extend([secret.into(), in_json.into(), in_json.replace('/', "\\/"), in_ascii_json, in_url]);
+        self.secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
+        self.secrets.dedup();
+    }
+
+    pub fn redact(&self, text: &str) -> String {
+        let present = self.secrets.iter().filter(|secret| text.contains(*secret));
+        present.fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED))
+    }
+
+    /// The same, for bytes that may not be UTF-8.
+    pub fn redact_bytes(&self, bytes: &[u8]) -> Vec<u8> {
+        let mut clean = Vec::with_capacity(bytes.len());
+        for chunk in bytes.utf8_chunks() {
+            clean.extend(self.redact(chunk.valid()).bytes());
+            clean.extend(chunk.invalid());
+        }
+        clean
+    }
+
+    /// One safe line of at most `limit` characters. Redaction comes first: a cut secret would slip by.
+    pub fn line(&self, text: &str, limit: usize) -> String {
+        escape(&shorten(&self.redact(text), limit))
+    }
+
+    /// Safe text that keeps its line breaks.
+    pub fn lines(&self, text: &str) -> String {
+        self.redact(text).lines().map(escape).collect::<Vec<_>>().join("\n")
+    }
+
+    /// A JSON value with every string made safe and every array cut to `items`.
+    pub fn value(&self, value: &serde_json::Value, items: usize) -> serde_json::Value {
+        use serde_json::Value;
+        match value {
+            Value::String(text) => self.line(text, 2000).into(),
+            Value::Array(all) => all.iter().take(items).map(|item| self.value(item, items)).collect(),
+            Value::Object(all) => {
+                let kept = all.iter().take(items);
+                kept.map(|(key, value)| (self.line(key, 200), self.value(value, items))).collect()
+            }
+            other => other.clone(),
+        }
+    }
+}
+
+/// Escapes whatever a terminal would act on, or would use to reorder text.
+pub fn escape(text: &str) -> String {
+    let mut safe = String::with_capacity(text.len());
+    for c in text.chars() {
+        let invisible = matches!(c, '\u{61c}' | '\u{200e}' | '\u{200f}' | '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+        if c.is_control() || invisible {
+            safe.extend(c.escape_default());
+        } else {
+            safe.push(c);
+        }
+    }
+    safe
+}
+
+/// Cuts the middle out of a text of more than `limit` characters.
+pub fn shorten(text: &str, limit: usize) -> String {
+    if text.chars().nth(limit).is_none() {
+        return text.to_owned();
+    }
+    format!("{}…{}", head(text, limit * 2 / 3), tail(text, limit / 3))
+}
+
+pub fn head(text: &str, chars: usize) -> &str {
+    text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
+}
+
+pub fn tail(text: &str, chars: usize) -> &str {
+    text.char_indices().rev().take(chars).last().map_or("", |(start, _)| &text[start..])
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_secret_is_hidden_in_each_spelling_and_never_cut() {
+        let mut cleaner = Cleaner::default();
+        cleaner.hide("pä\"ss/word");
+        for spelling in ["pä\"ss/word", r#"pä\"ss\/word"#, r#"p\u00e4\"ss/word"#, "p%C3%A4%22ss%2Fword"] {
+            assert_eq!(cleaner.redact(spelling), REDACTED);
+        }
+        assert!(!cleaner.line("pä\"ss/word and a long tail", 9).contains("ss"));
+    }
+
+    #[test]
+    fn terminal_controls_are_escaped() {
+        assert_eq!(escape("a\x1b[2J\u{9b}\u{202e}\né"), r"a\u{1b}[2J\u{9b}\u{202e}\né");
+    }
+}

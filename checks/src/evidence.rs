@@ -1,0 +1,108 @@
+//! Cuts the request and the reply that show a finding out of an exchange.
+
+use serde_json::Value;
+
+use crate::clean::{Cleaner, escape, head, shorten, tail};
+use crate::json::{pointer_to, span_of};
+use crate::report::{Excerpt, Finding};
+use crate::transcript::{Body, Event, Exchange, Headers, Sent};
+
+const MESSAGE_CHARS: usize = 600;
+const CONTEXT_CHARS: usize = 200;
+const SHOWN_MESSAGES: usize = 6;
+const STDERR_LINES: usize = 12;
+
+/// What in an exchange a finding is about.
+#[derive(Clone, Copy)]
+pub enum Subject<'a> {
+    Whole,
+    Message(&'a Body),
+    Part(&'a Value),
+}
+
+pub fn attach(finding: &mut Finding, exchange: &Exchange, subject: Subject, cleaner: &Cleaner) {
+    let requests = exchange.sent.iter().take(SHOWN_MESSAGES).map(|sent| request(sent, cleaner));
+    finding.request = Some(requests.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty());
+    finding.stderr = exchange.events.iter().find_map(|event| match event {
+        Event::Exited { stderr, .. } => stderr_tail(stderr, cleaner),
+        _ => None,
+    });
+    let located = exchange.messages().find_map(|(_, body)| match subject {
+        Subject::Message(wanted) if std::ptr::eq(wanted, body) => Some((body, String::new())),
+        Subject::Part(part) => Some((body, pointer_to(body.json().value()?, part)?)),
+        _ => None,
+    });
+    finding.reply = match located {
+        Some((body, pointer)) => {
+            finding.pointer = Some(cleaner.line(&pointer, CONTEXT_CHARS)).filter(|p| !p.is_empty());
+            Some(marked(body, &pointer, cleaner))
+        }
+        None => everything(exchange, cleaner),
+    };
+}
+
+/// The last lines of a provider's stderr, made safe.
+pub fn stderr_tail(stderr: &str, cleaner: &Cleaner) -> Option<String> {
+    let lines: Vec<_> = stderr.trim_end().lines().collect();
+    let last = &lines[lines.len().saturating_sub(STDERR_LINES)..];
+    let clean: Vec<_> = last.iter().map(|line| cleaner.line(line, CONTEXT_CHARS)).collect();
+    (!clean.is_empty()).then(|| clean.join("\n"))
+}
+
+/// Bytes as text, with those that are not UTF-8 spelt `\xNN`.
+fn spelt(body: &Body) -> String {
+    let chunks = body.bytes().utf8_chunks();
+    chunks.map(|chunk| format!("{}{}", chunk.valid(), chunk.invalid().escape_ascii())).collect()
+}
+
+fn header_list(headers: &Headers, wanted: impl Fn(&str) -> bool) -> String {
+    let shown = headers.0.iter().filter(|(name, _)| wanted(name));
+    shown.map(|(name, value)| format!(" [{name}: {value}]")).collect()
+}
+
+pub fn request(sent: &Sent, cleaner: &Cleaner) -> String {
+    let head = sent.http.as_ref().map_or(String::new(), |head| {
+        let url = head.url.as_ref().map_or(String::new(), |url| format!(" {url}"));
+        format!("{}{url}{} ", head.method, header_list(&head.headers, |name| name != "accept"))
+    });
+    cleaner.line(format!("{head}{}", spelt(&sent.body)).trim_end(), MESSAGE_CHARS)
+}
+
+/// An event as one safe line; nothing for the plain end of a response.
+pub fn event(event: &Event, cleaner: &Cleaner) -> Option<String> {
+    let text = match event {
+        Event::Message { body, .. } => spelt(body),
+        Event::Unframed { problem, .. } => format!("({problem})"),
+        Event::Head { status, headers, .. } => {
+            let tells = |name: &str| {
+                name.starts_with("mcp-") || ["content-type", "www-authenticate", "location"].contains(&name)
+            };
+            format!("HTTP {status}{}", header_list(headers, tells))
+        }
+        Event::End { error, .. } => format!("({})", error.as_ref()?),
+        Event::Exited { status, .. } => format!("(the process {status})"),
+    };
+    Some(cleaner.line(&text, MESSAGE_CHARS))
+}
+
+fn everything(exchange: &Exchange, cleaner: &Cleaner) -> Option<Excerpt> {
+    let lines = exchange.events.iter().filter_map(|each| event(each, cleaner));
+    let before = lines.take(SHOWN_MESSAGES).collect::<Vec<_>>().join("\n");
+    (!before.is_empty()).then(|| Excerpt { before, ..Excerpt::default() })
+}
+
+fn marked(body: &Body, pointer: &str, cleaner: &Cleaner) -> Excerpt {
+    let text = cleaner.redact(&spelt(body));
+    let span = span_of(&text, pointer).filter(|_| !pointer.is_empty());
+    let Some(span) = span else {
+        return Excerpt { before: escape(&shorten(&text, MESSAGE_CHARS)), ..Excerpt::default() };
+    };
+    let (before, after) = (&text[..span.start], &text[span.end..]);
+    let (near_before, near_after) = (tail(before, CONTEXT_CHARS), head(after, CONTEXT_CHARS / 2));
+    let ellipsis = |cut: bool| if cut { "…" } else { "" };
+    Excerpt {
+        before: format!("{}{}", ellipsis(near_before.len() < before.len()), escape(near_before)),
+        marked: escape(&shorten(&text[span], CONTEXT_CHARS)),
+        after: format!("{}{}", escape(near_after), ellipsis(near_after.len() < after.len())),
+    }
+}

@@ -1,0 +1,9 @@
+//! Raw JSON, as a judge needs it: nothing repaired, and every part traceable to its bytes.
+
+mod locate;
+mod node;
+mod parse;
+
+pub use locate::{pointer_to, span_of};
+pub use node::{Node, integer, type_name};
+pub use parse::{MAX_PARSED_BYTES, ParseError, Parsed, parse};

@@ -1,0 +1,144 @@
+//! A parser that notices repeated keys and refuses to build an unbounded tree.
+
+use std::fmt;
+
+use serde::de::{DeserializeSeed, Error, MapAccess, SeqAccess, Visitor};
+use serde_json::{Map, Value};
+
+/// The memory that one parsed message may take.
+pub const MAX_PARSED_BYTES: usize = 56 << 20;
+/// A map allocates a whole B-tree node for its first member.
+const OBJECT_BYTES: usize = 640;
+const VALUE_BYTES: usize = 48;
+
+#[derive(Debug, Clone)]
+pub struct Parsed {
+    pub value: Value,
+    /// The first key that one object holds twice. The last value wins in `value`.
+    pub repeated_key: Option<String>,
+    /// An estimate of the memory that `value` takes.
+    pub weight: usize,
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{cause}")]
+pub struct ParseError {
+    pub cause: String,
+    pub line: usize,
+}
+
+/// Parses one JSON text that may take up to `limit` bytes of memory.
+pub fn parse(text: &str, limit: usize) -> Result<Parsed, ParseError> {
+    let mut builder = Builder { weight: 0, limit, repeated_key: None };
+    let mut reader = serde_json::Deserializer::from_str(text);
+    let value = (&mut builder).deserialize(&mut reader);
+    match value.and_then(|value| reader.end().map(|()| value)) {
+        Ok(value) => Ok(Parsed { value, repeated_key: builder.repeated_key, weight: builder.weight }),
+        Err(error) => Err(ParseError { cause: error.to_string(), line: error.line() }),
+    }
+}
+
+struct Builder {
+    weight: usize,
+    limit: usize,
+    repeated_key: Option<String>,
+}
+
+impl Builder {
+    fn spend<E: Error>(&mut self, bytes: usize) -> Result<(), E> {
+        self.weight += bytes;
+        if self.weight > self.limit {
+            let limit = self.limit >> 20;
+            return Err(E::custom(format!("more values than fit in {limit} MiB")));
+        }
+        Ok(())
+    }
+}
+
+impl<'de> DeserializeSeed<'de> for &mut Builder {
+    type Value = Value;
+
+    fn deserialize<D: serde::Deserializer<'de>>(self, reader: D) -> Result<Value, D::Error> {
+        self.spend(VALUE_BYTES)?;
+        reader.deserialize_any(self)
+    }
+}
+
+impl<'de> Visitor<'de> for &mut Builder {
+    type Value = Value;
+
+    fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str("a JSON value")
+    }
+
+    fn visit_unit<E>(self) -> Result<Value, E> {
+        Ok(Value::Null)
+    }
+
+    fn visit_bool<E>(self, value: bool) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_i64<E>(self, value: i64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_u64<E>(self, value: u64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_f64<E>(self, value: f64) -> Result<Value, E> {
+        Ok(value.into())
+    }
+
+    fn visit_str<E: Error>(self, value: &str) -> Result<Value, E> {
+        self.spend(value.len())?;
+        Ok(value.into())
+    }
+
+    fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
+        let mut array = Vec::new();
+        while let Some(item) = items.next_element_seed(&mut *self)? {
+            if array.is_empty() {
+                // The first push makes room for four.
+                self.spend(2 * VALUE_BYTES)?;
+            }
+            array.push(item);
+        }
+        Ok(Value::Array(array))
+    }
+
+    fn visit_map<A: MapAccess<'de>>(self, mut members: A) -> Result<Value, A::Error> {
+        let mut object = Map::new();
+        while let Some(key) = members.next_key::<String>()? {
+            self.spend(key.len() + if object.len().is_multiple_of(11) { OBJECT_BYTES } else { 0 })?;
+            if self.repeated_key.is_none() && object.contains_key(&key) {
+                self.repeated_key = Some(key.clone());
+            }
+            let value = members.next_value_seed(&mut *self)?;
+            object.insert(key, value);
+        }
+        Ok(Value::Object(object))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_key_is_repeated_even_when_spelt_differently() {
+        let parsed = parse(r#"{"x":{"a":1,"\u0061":2}}"#, MAX_PARSED_BYTES).unwrap();
+        assert_eq!(parsed.repeated_key.as_deref(), Some("a"));
+        let siblings = parse(r#"[{"a":1},{"a":2}]"#, MAX_PARSED_BYTES).unwrap();
+        assert_eq!(siblings.repeated_key, None);
+    }
+
+    #[test]
+    fn trailing_text_depth_and_size_are_refused() {
+        assert!(parse("{} {}", MAX_PARSED_BYTES).is_err());
+        assert!(parse(&"[".repeat(100_000), MAX_PARSED_BYTES).is_err());
+        let many = format!("[{}0]", r#"{"a":0},"#.repeat(10_000));
+        assert!(parse(&many, 1 << 20).unwrap_err().cause.contains("1 MiB"));
+    }
+}

@@ -1,0 +1,179 @@
+//! Collects observations. A check says that a rule held or broke; it never gives a status itself.
+
+mod fault;
+mod verdict;
+
+use std::collections::HashMap;
+
+use serde_json::Value;
+
+pub use fault::Fault;
+pub use verdict::Terms;
+
+use crate::clean::Cleaner;
+use crate::report::{Declared, Finding};
+use crate::transcript::{Entry, Exchange};
+use crate::{Protocol, Rule, evidence};
+
+/// Different faults under one rule are kept apart up to this number, then counted together.
+const MAX_FINDINGS_PER_RULE: usize = 8;
+const MAX_PROBES_PER_FINDING: usize = 64;
+const MESSAGE_CHARS: usize = 300;
+
+#[derive(Default)]
+pub struct Judge {
+    cleaner: Cleaner,
+    protocol: Option<Protocol>,
+    revision: Option<String>,
+    /// By check and rule.
+    tallies: HashMap<(&'static str, &'static str), Tally>,
+    /// By check and, where it is about one, rule.
+    skips: HashMap<(String, Option<String>), String>,
+    blocked: Vec<(String, String)>,
+    no_verdict: Option<String>,
+    declared: Vec<Declared>,
+    answer: Option<Value>,
+}
+
+#[derive(Default)]
+struct Tally {
+    held: usize,
+    breaches: Vec<Breach>,
+}
+
+struct Breach {
+    /// Tells faults under one rule apart.
+    variety: String,
+    /// The check whose probe showed it.
+    shown_by: String,
+    finding: Finding,
+}
+
+impl Judge {
+    pub fn new(cleaner: Cleaner) -> Self {
+        Self { cleaner, ..Self::default() }
+    }
+
+    /// Takes in what an entry says about the run as a whole.
+    pub fn note(&mut self, entry: &Entry) {
+        let clean = |text: &str| self.cleaner.line(text, 2 * MESSAGE_CHARS);
+        match entry {
+            Entry::Begin { protocol, revision, .. } => {
+                self.protocol = Some(*protocol);
+                self.revision = revision.as_deref().map(clean);
+            }
+            Entry::Skipped { check, rule, reason } => {
+                self.skips.entry((check.clone(), rule.clone())).or_insert_with(|| clean(reason));
+            }
+            Entry::Blocked { check, reason } => self.blocked.push((clean(check), clean(reason))),
+            Entry::NoVerdict { reason } => self.no_verdict = self.no_verdict.take().or(Some(clean(reason))),
+            Entry::Connected | Entry::Exchange(_) | Entry::Rehashed { .. } => {}
+        }
+    }
+
+    /// Keeps what the provider declared, once for each revision.
+    pub fn declare(&mut self, name: &str, version: &str, revision: &str, capabilities: &Value) {
+        let [name, version, revision] = [name, version, revision].map(|text| self.cleaner.line(text, 100));
+        if self.declared.iter().all(|known| known.revision != revision) {
+            let capabilities = self.cleaner.value(capabilities, 50);
+            self.declared.push(Declared { name, version, revision, capabilities });
+        }
+    }
+
+    pub fn show_answer(&mut self, answer: &Value) {
+        self.answer.get_or_insert_with(|| self.cleaner.value(answer, 100));
+    }
+
+    /// Observations on `check`, with `exchange` as their evidence.
+    pub fn audit<'a>(&'a mut self, check: &'static str, exchange: &'a Exchange) -> Audit<'a> {
+        Audit { judge: self, check, exchange }
+    }
+
+    /// Every finding so far, with its check.
+    pub fn findings(&self) -> Vec<(&'static str, &Finding)> {
+        let mut all = Vec::new();
+        for ((check, _), tally) in &self.tallies {
+            all.extend(tally.breaches.iter().map(|breach| (*check, &breach.finding)));
+        }
+        all.sort_by_key(|(check, finding)| (finding.level, *check, &finding.rule));
+        all
+    }
+}
+
+/// One check's view of the judge while it reads one exchange.
+pub struct Audit<'a> {
+    judge: &'a mut Judge,
+    check: &'static str,
+    exchange: &'a Exchange,
+}
+
+impl Audit<'_> {
+    fn tally(&mut self, rule: &'static Rule) -> &mut Tally {
+        self.judge.tallies.entry((self.check, rule.id)).or_default()
+    }
+
+    /// Whether this check sent the exchange itself.
+    pub fn is_own(&self) -> bool {
+        self.exchange.check == self.check
+    }
+
+    pub fn held(&mut self, rule: &'static Rule) {
+        self.tally(rule).held += 1;
+    }
+
+    /// Records a rule as judged, without making that evidence for the check's pass.
+    pub fn held_in_passing(&mut self, rule: &'static Rule) {
+        self.tally(rule);
+    }
+
+    /// Records the rule as held or broken, and passes `holds` on.
+    pub fn expect<'f>(&mut self, rule: &'static Rule, holds: bool, fault: impl FnOnce() -> Fault<'f>) -> bool {
+        if holds {
+            self.held(rule)
+        } else {
+            self.broke(rule, fault())
+        }
+        holds
+    }
+
+    /// Records the rule as held when there are no faults, else each fault.
+    pub fn expect_none<'f>(&mut self, rule: &'static Rule, faults: impl IntoIterator<Item = Fault<'f>>) -> bool {
+        let holds = faults.into_iter().map(|fault| self.broke(rule, fault)).count() == 0;
+        if holds {
+            self.held(rule);
+        }
+        holds
+    }
+
+    /// Says why a rule could not be judged here. It shows only if the rule is never judged.
+    pub fn cannot_judge(&mut self, rule: &'static Rule, reason: impl FnOnce() -> String) {
+        let Judge { skips, cleaner, .. } = &mut *self.judge;
+        let key = (self.check.to_owned(), Some(rule.id.to_owned()));
+        skips.entry(key).or_insert_with(|| cleaner.line(&reason(), MESSAGE_CHARS));
+    }
+
+    pub fn broke(&mut self, rule: &'static Rule, fault: Fault) {
+        let Judge { tallies, cleaner, revision, .. } = &mut *self.judge;
+        let breaches = &mut tallies.entry((self.check, rule.id)).or_default().breaches;
+        let mut same_revision = breaches.iter_mut().filter(|known| known.finding.revision == *revision).enumerate();
+        let known =
+            same_revision.find(|(index, known)| known.variety == fault.variety || index + 1 == MAX_FINDINGS_PER_RULE);
+        let probe = || cleaner.line(&self.exchange.probe, MESSAGE_CHARS);
+        if let Some((_, Breach { finding, .. })) = known {
+            finding.count += 1;
+            if finding.probes.len() < MAX_PROBES_PER_FINDING && !finding.probes.contains(&self.exchange.probe) {
+                finding.probes.insert(probe());
+            }
+            return;
+        }
+        let clean = |text: String| cleaner.line(&text, MESSAGE_CHARS);
+        let actual = fault.actual();
+        let mut finding = Finding::new(rule, clean(fault.message));
+        finding.revision = revision.clone();
+        finding.expected = fault.expected.map(clean);
+        finding.actual = actual.map(clean);
+        finding.probes.insert(probe());
+        evidence::attach(&mut finding, self.exchange, fault.subject, cleaner);
+        breaches.push(Breach { variety: fault.variety, shown_by: self.exchange.check.clone(), finding });
+    }
+}

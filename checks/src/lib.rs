@@ -1,0 +1,29 @@
+//! All of `inspect`'s judging. This crate opens no process or socket and prints nothing.
+//!
+//! A run sends probes through a [`Link`], writes what happened as [`Entry`] values, and has pure
+//! audits read every entry. The same audits read a stored transcript in [`Replay`].
+
+#[macro_use]
+mod rule;
+
+pub mod catalog;
+pub mod cgp;
+pub mod clean;
+mod detect;
+mod evidence;
+pub mod json;
+pub mod judge;
+pub mod link;
+pub mod report;
+mod run;
+mod sample;
+pub mod session;
+pub mod shape;
+pub mod transcript;
+
+pub use catalog::Selection;
+pub use link::{Link, Transport};
+pub use report::{CheckReport, Finding, Report, Status, Verdict};
+pub use rule::{CheckInfo, Level, Rule};
+pub use run::{Options, Protocol, Replay, run};
+pub use transcript::Entry;

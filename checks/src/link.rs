@@ -1,0 +1,51 @@
+//! What the checks need from a transport.
+
+use std::io::Read;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+
+use crate::transcript::{Event, Sent};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transport {
+    Stdio,
+    Http,
+}
+
+/// Moves bytes and reports events. Whatever the provider does is an event, never an error.
+pub trait Link {
+    fn transport(&self) -> Transport;
+
+    /// Starts the provider, or readies a connection. The error says why that is impossible.
+    fn open(&mut self) -> Result<(), String>;
+
+    /// Queues a message and returns at once.
+    fn send(&mut self, message: &Sent);
+
+    /// The events that have arrived, waiting up to `wait` for the first.
+    fn receive(&mut self, wait: Duration) -> Vec<Event>;
+
+    /// How many bytes have arrived of a message that is not yet complete.
+    fn unfinished_bytes(&self) -> usize {
+        0
+    }
+
+    /// Closes the provider's input.
+    fn close_input(&mut self) {}
+
+    /// Stops reading one HTTP response.
+    fn hang_up(&mut self, _channel: u32) {}
+
+    /// Ends the provider, after giving it `grace` to end by itself.
+    fn close(&mut self, grace: Duration);
+
+    /// The end of what the provider wrote to stderr.
+    fn stderr(&self) -> String {
+        String::new()
+    }
+
+    /// Opens a file that the provider cites, or says why it may not be read.
+    fn open_cited(&self, uri: &str) -> Result<Box<dyn Read>, String>;
+}

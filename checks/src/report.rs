@@ -1,0 +1,213 @@
+//! The one report value. Every output format only renders it, and all its text is already clean.
+
+use std::collections::BTreeSet;
+
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::Level;
+
+/// The version of the JSON report.
+pub const FORMAT: u32 = 1;
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Report {
+    pub format: u32,
+    pub target: String,
+    /// `unknown` when none was recognised.
+    pub protocol: String,
+    pub verdict: Verdict,
+    /// Why there is no verdict.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reason: Option<String>,
+    /// What the provider said of itself, once for each revision that was judged.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub declared: Vec<Declared>,
+    pub checks: Vec<CheckReport>,
+    /// The answer to `--query`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub answer: Option<Value>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+pub enum Verdict {
+    Conformant,
+    NotConformant,
+    Inconclusive,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Status {
+    Pass,
+    Fail,
+    Skipped,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Declared {
+    pub name: String,
+    pub version: String,
+    pub revision: String,
+    pub capabilities: Value,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct CheckReport {
+    pub name: String,
+    pub status: Status,
+    /// The first failure, what held, or why the check was skipped.
+    pub evidence: String,
+    #[serde(default)]
+    pub findings: Vec<Finding>,
+    /// The rules that were not judged, in a check that ran.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub skips: Vec<Skip>,
+    /// In a matrix, where a check stands for a whole run: the status of each check of that run.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub cells: Vec<Cell>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Cell {
+    pub check: String,
+    pub status: Status,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Skip {
+    pub rule: String,
+    pub reason: String,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct Finding {
+    pub rule: String,
+    pub level: Level,
+    pub message: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub expected: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub actual: Option<String>,
+    /// The JSON Pointer of the offending part of the reply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<String>,
+    /// How often the fault was seen. The rest of the finding shows the first time.
+    pub count: usize,
+    /// The probes that showed it.
+    #[serde(default, skip_serializing_if = "BTreeSet::is_empty")]
+    pub probes: BTreeSet<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub request: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reply: Option<Excerpt>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub stderr: Option<String>,
+    pub citation: String,
+    pub fix: String,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub reproduce: Option<String>,
+}
+
+/// Part of a reply, split around what offends.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct Excerpt {
+    pub before: String,
+    pub marked: String,
+    pub after: String,
+}
+
+impl Verdict {
+    pub fn exit_code(self) -> u8 {
+        match self {
+            Verdict::Conformant => 0,
+            Verdict::NotConformant => 1,
+            Verdict::Inconclusive => 3,
+        }
+    }
+
+    pub fn words(self) -> &'static str {
+        match self {
+            Verdict::Conformant => "conformant",
+            Verdict::NotConformant => "not conformant",
+            Verdict::Inconclusive => "no verdict",
+        }
+    }
+}
+
+impl Status {
+    pub fn name(self) -> &'static str {
+        match self {
+            Status::Pass => "pass",
+            Status::Fail => "fail",
+            Status::Skipped => "skipped",
+        }
+    }
+}
+
+impl CheckReport {
+    pub fn new(name: impl Into<String>, status: Status, evidence: impl Into<String>) -> Self {
+        let (findings, skips, cells) = Default::default();
+        Self { name: name.into(), status, evidence: evidence.into(), findings, skips, cells }
+    }
+}
+
+impl Finding {
+    pub fn new(rule: &crate::Rule, message: String) -> Self {
+        Self {
+            rule: rule.id.into(),
+            level: rule.level,
+            message,
+            revision: None,
+            expected: None,
+            actual: None,
+            pointer: None,
+            count: 1,
+            probes: BTreeSet::new(),
+            request: None,
+            reply: None,
+            stderr: None,
+            citation: rule.citation.into(),
+            fix: rule.fix.into(),
+            reproduce: None,
+        }
+    }
+}
+
+impl Report {
+    /// Derives the verdict. `incomplete` says why a run without a failure is still no pass.
+    pub fn new(target: String, protocol: &str, checks: Vec<CheckReport>, incomplete: Option<String>) -> Self {
+        let any = |status| checks.iter().any(|check| check.status == status);
+        let (verdict, reason) = match incomplete {
+            _ if any(Status::Fail) => (Verdict::NotConformant, None),
+            Some(reason) => (Verdict::Inconclusive, Some(reason)),
+            None if any(Status::Pass) => (Verdict::Conformant, None),
+            None => (Verdict::Inconclusive, Some("nothing was judged".into())),
+        };
+        let protocol = protocol.into();
+        Self { format: FORMAT, target, protocol, verdict, reason, declared: Vec::new(), checks, answer: None }
+    }
+
+    pub fn is_conformant(&self) -> bool {
+        self.verdict == Verdict::Conformant
+    }
+
+    pub fn check(&self, name: &str) -> Option<&CheckReport> {
+        self.checks.iter().find(|check| check.name == name)
+    }
+
+    pub fn findings(&self) -> impl Iterator<Item = (&CheckReport, &Finding)> {
+        self.checks.iter().flat_map(|check| check.findings.iter().map(move |finding| (check, finding)))
+    }
+
+    pub fn cells(&self) -> Vec<Cell> {
+        self.checks.iter().map(|check| Cell { check: check.name.clone(), status: check.status }).collect()
+    }
+
+    pub fn count(&self, status: Status) -> usize {
+        self.checks.iter().filter(|check| check.status == status).count()
+    }
+}

@@ -1,0 +1,250 @@
+//! Drives a link: sends, waits with a deadline, and keeps a broken provider from eating the run.
+
+use std::time::{Duration, Instant};
+
+use crate::judge::Judge;
+use crate::transcript::{Body, Ending, Entry, Event, Exchange, RequestHead, Sent};
+use crate::{CheckInfo, Link, Options, Transport};
+
+/// After this many timeouts or floods the remaining probes are not sent.
+const MAX_STALLS: usize = 3;
+const MAX_STARTS: usize = 16;
+/// One check stops after it has lost this many connections.
+const MAX_LOSSES_PER_CHECK: usize = 3;
+const MAX_EXCHANGE_EVENTS: usize = 20_000;
+const MAX_EXCHANGE_BYTES: usize = 48 << 20;
+/// How long a healthy process gets to end by itself before it is signalled.
+pub const PARTING: Duration = Duration::from_millis(500);
+
+/// Why a check cannot go on.
+#[derive(Debug, Clone)]
+pub struct Blocked(pub String);
+
+pub type Step<T = ()> = Result<T, Blocked>;
+
+/// Sees a run as it happens.
+pub trait Observer {
+    fn entry(&mut self, _entry: &Entry) {}
+    /// A check starts; `done` of `total` are over.
+    fn check(&mut self, _name: &str, _done: usize, _total: usize) {}
+    /// Something arrived while an exchange was still open.
+    fn event(&mut self, _event: &Event) {}
+}
+
+impl Observer for () {}
+
+pub struct Session<'a> {
+    pub link: &'a mut dyn Link,
+    pub options: &'a Options,
+    pub judge: Judge,
+    pub observer: &'a mut dyn Observer,
+    /// The check whose probes are being sent.
+    pub check: &'static str,
+    /// When the process was started, until it first speaks.
+    starting: Option<Instant>,
+    /// How long the provider took to first speak.
+    start_up: Option<Duration>,
+    connected: bool,
+    channel: u32,
+    starts: usize,
+    stalls: usize,
+    losses: usize,
+}
+
+impl<'a> Session<'a> {
+    pub fn new(link: &'a mut dyn Link, options: &'a Options, observer: &'a mut dyn Observer) -> Self {
+        Self {
+            link,
+            options,
+            judge: Judge::new(options.cleaner.clone()),
+            observer,
+            check: "",
+            starting: None,
+            start_up: None,
+            connected: false,
+            channel: 0,
+            starts: 0,
+            stalls: 0,
+            losses: 0,
+        }
+    }
+
+    pub fn is_http(&self) -> bool {
+        self.link.transport() == Transport::Http
+    }
+
+    pub fn is_connected(&self) -> bool {
+        self.connected
+    }
+
+    /// Ends the current process, if there is one, and starts another: two never run at once.
+    pub fn connect(&mut self) -> Step {
+        self.check_stalls()?;
+        self.disconnect(PARTING);
+        if !self.is_http() {
+            self.starts += 1;
+            if self.starts > MAX_STARTS {
+                return Err(Blocked(format!("the provider had to be started {MAX_STARTS} times")));
+            }
+        }
+        self.link.open().map_err(Blocked)?;
+        self.connected = true;
+        self.starting = Some(Instant::now());
+        Ok(())
+    }
+
+    pub fn disconnect(&mut self, grace: Duration) {
+        if std::mem::take(&mut self.connected) {
+            self.link.close(grace);
+        }
+    }
+
+    /// Refuses when the provider has already cost too much.
+    pub fn may_probe(&self) -> Step {
+        self.check_stalls()?;
+        if self.losses >= MAX_LOSSES_PER_CHECK {
+            return Err(Blocked(format!("{MAX_LOSSES_PER_CHECK} of its probes lost the connection")));
+        }
+        Ok(())
+    }
+
+    fn check_stalls(&self) -> Step {
+        if self.stalls >= MAX_STALLS {
+            return Err(Blocked(format!("the provider hung or flooded {MAX_STALLS} times")));
+        }
+        Ok(())
+    }
+
+    /// Starts the limits on restarts and stalls afresh.
+    pub fn renew_patience(&mut self) {
+        (self.starts, self.stalls, self.losses) = (0, 0, 0);
+    }
+
+    pub fn exchange(&self, intent: &str, probe: impl Into<String>) -> Exchange {
+        Exchange::new(self.check, intent, probe)
+    }
+
+    /// Sends a line or, over HTTP, a POST.
+    pub fn send(&mut self, exchange: &mut Exchange, body: impl Into<Body>) -> u32 {
+        let head = self.is_http().then(|| RequestHead { method: "POST".into(), ..Default::default() });
+        self.send_with(exchange, body.into(), head)
+    }
+
+    pub fn send_with(&mut self, exchange: &mut Exchange, body: Body, http: Option<RequestHead>) -> u32 {
+        self.channel += u32::from(http.is_some());
+        let sent = Sent { channel: self.channel, body, http };
+        self.link.send(&sent);
+        exchange.sent.push(sent);
+        self.channel
+    }
+
+    /// The wait for the next reply. A start that was seen once bounds the later ones.
+    pub fn patience(&self) -> Duration {
+        let (reply, start) = (self.options.timeout, self.options.start_limit());
+        match (self.starting, self.start_up) {
+            (None, _) => reply,
+            (Some(_), Some(seen)) => (reply + seen * 3).min(start.max(reply)),
+            (Some(_), None) if self.stalls > 0 => reply,
+            (Some(_), None) => start,
+        }
+    }
+
+    /// Gathers events until `done`. Running out of time is a stall.
+    pub fn wait(&mut self, exchange: &mut Exchange, done: impl Fn(&Exchange) -> bool) {
+        let patience = self.patience();
+        if !self.linger(exchange, patience, done) && !exchange.is_broken() {
+            let seconds = patience.as_millis() as f64 / 1000.0;
+            exchange.ending = Ending::TimedOut { seconds };
+            self.stalls += 1;
+            if let bytes @ 1.. = self.link.unfinished_bytes() {
+                let problem = format!("it wrote {bytes} bytes and never ended the message");
+                exchange.events.push(Event::Unframed { channel: 0, problem });
+            }
+        }
+    }
+
+    /// Gathers events until `done`, or for `limit`. Says whether `done` was reached.
+    pub fn linger(&mut self, exchange: &mut Exchange, limit: Duration, done: impl Fn(&Exchange) -> bool) -> bool {
+        let deadline = Instant::now() + limit;
+        let mut weight: usize = exchange.messages().map(|(_, body)| body.weight()).sum();
+        let mut expired = false;
+        while !done(exchange) {
+            if expired || exchange.is_broken() {
+                return false;
+            }
+            if exchange.events.len() > MAX_EXCHANGE_EVENTS || weight > MAX_EXCHANGE_BYTES {
+                exchange.ending = Ending::Flooded;
+                self.stalls += 1;
+                return false;
+            }
+            let left = deadline.saturating_duration_since(Instant::now());
+            expired = left.is_zero();
+            for event in self.link.receive(left) {
+                if let Event::Message { body, .. } = &event {
+                    weight += body.weight();
+                }
+                self.note_start(&event);
+                self.observer.event(&event);
+                exchange.events.push(event);
+            }
+        }
+        true
+    }
+
+    /// A banner does not end the start-up: the provider may still be loading.
+    fn note_start(&mut self, event: &Event) {
+        let speaks = match event {
+            Event::Message { body, .. } => ["type", "jsonrpc"].iter().any(|member| body.json().get(member).exists()),
+            Event::Head { .. } => true,
+            _ => false,
+        };
+        if let Some(started) = self.starting.take_if(|_| speaks) {
+            self.start_up = self.start_up.max(Some(started.elapsed()));
+        }
+    }
+
+    /// Drops a connection that an exchange left unusable.
+    pub fn settle(&mut self, exchange: &Exchange) {
+        if exchange.is_broken()
+            || exchange.sent.last().is_some_and(|last| exchange.never_reached(last.channel).is_some())
+        {
+            self.disconnect(Duration::ZERO);
+            self.losses += 1;
+        }
+    }
+
+    /// Puts an entry on the record. The caller has its protocol's audits read it.
+    pub fn record(&mut self, entry: &Entry) {
+        self.observer.entry(entry);
+        self.judge.note(entry);
+    }
+
+    /// Says why the current check, or one of its rules, has nothing to judge.
+    pub fn skip(&mut self, rule: Option<&crate::Rule>, reason: impl Into<String>) {
+        let rule = rule.map(|rule| rule.id.to_owned());
+        self.record(&Entry::Skipped { check: self.check.into(), rule, reason: reason.into() });
+    }
+
+    pub fn no_verdict(&mut self, reason: impl Into<String>) {
+        self.record(&Entry::NoVerdict { reason: reason.into() });
+    }
+
+    /// Makes `check` the current one. Says whether it is selected and applies.
+    pub fn enter(&mut self, check: &'static CheckInfo, place: (usize, usize), gate: Option<String>) -> bool {
+        self.check = check.name;
+        self.losses = 0;
+        self.observer.check(check.name, place.0, place.1);
+        let applies = gate.is_none();
+        if let Some(reason) = gate {
+            self.skip(None, reason);
+        }
+        applies && self.options.selection.has_check(check)
+    }
+
+    /// Records how the current check's probes ended.
+    pub fn leave(&mut self, outcome: Step) {
+        if let Err(Blocked(reason)) = outcome {
+            self.record(&Entry::Blocked { check: self.check.into(), reason });
+        }
+    }
+}

@@ -1,0 +1,264 @@
+//! Message shapes in a small schema language, and the check of a value against them.
+//!
+//! ```text
+//! Name = { required: string, optional?: [Other], newer?@3..: uri, ...Base, *: number }
+//! Other = "literal" | integer | Newer@2.. | Older@..4
+//! ```
+//!
+//! `@from..to` keeps a member or a choice to those editions, both ends included. Members that a
+//! shape does not name are legal unless it has a `*` entry.
+
+mod grammar;
+
+use std::collections::HashMap;
+use std::ops::RangeInclusive;
+use std::sync::LazyLock;
+
+use base64::Engine;
+use serde_json::{Value, json};
+
+use crate::json::Node;
+use crate::judge::Fault;
+
+pub struct Shapes {
+    named: HashMap<&'static str, Shape>,
+}
+
+enum Shape {
+    Named(&'static str),
+    Literal(&'static str),
+    Array(Box<Shape>),
+    Object(Vec<Member>),
+    Choice(Vec<(Shape, Editions)>),
+}
+
+struct Member {
+    /// `...` includes the members of another shape, and `*` covers every member.
+    key: &'static str,
+    required: bool,
+    editions: Editions,
+    shape: Shape,
+}
+
+type Editions = RangeInclusive<u8>;
+
+/// A part of a message that does not fit.
+pub struct Misfit<'a> {
+    pub node: Node<'a>,
+    pub expected: String,
+}
+
+impl<'a> Misfit<'a> {
+    pub fn fault(self) -> Fault<'a> {
+        let name = match self.node.key() {
+            "" => "the message".to_owned(),
+            key => format!("`{key}`"),
+        };
+        let problem = if self.node.exists() { "has the wrong type or form" } else { "is missing" };
+        Fault::at(self.node, format!("{name} {problem}")).expected(self.expected)
+    }
+}
+
+impl Shapes {
+    /// Reads definitions that are compiled in; a mistake in them is a bug.
+    pub fn parse(source: &'static str) -> Self {
+        Self { named: grammar::definitions(source) }
+    }
+
+    pub fn has(&self, name: &str) -> bool {
+        self.named.contains_key(name)
+    }
+
+    /// Every part of `node` that does not fit the shape `name` in this edition.
+    pub fn misfits<'a>(&self, name: &'static str, edition: u8, node: Node<'a>) -> Vec<Misfit<'a>> {
+        let mut walk = Walk { shapes: self, edition, misfits: Vec::new() };
+        walk.check(&Shape::Named(name), node);
+        walk.misfits
+    }
+}
+
+struct Walk<'s, 'a> {
+    shapes: &'s Shapes,
+    edition: u8,
+    misfits: Vec<Misfit<'a>>,
+}
+
+/// One message can hold any number of misfits; the list of them cannot.
+const MAX_MISFITS: usize = 20_000;
+
+impl<'a> Walk<'_, 'a> {
+    fn check(&mut self, shape: &Shape, node: Node<'a>) {
+        if self.misfits.len() >= MAX_MISFITS {
+            return;
+        }
+        let Some(value) = node.value().filter(|_| self.has_outline(shape, node)) else {
+            self.misfits.push(Misfit { node, expected: self.describe(shape) });
+            return;
+        };
+        match shape {
+            Shape::Named(name) => match self.shapes.named.get(name) {
+                Some(named) => self.check(named, node),
+                None if fits_scalar(name, value) => {}
+                None => self.misfits.push(Misfit { node, expected: self.describe(shape) }),
+            },
+            Shape::Literal(_) => {}
+            Shape::Array(item) => node.items().for_each(|node| self.check(item, node)),
+            Shape::Object(members) => members.iter().for_each(|m| self.check_member(m, node)),
+            Shape::Choice(choices) => self.check_choice(shape, choices, node),
+        }
+    }
+
+    fn check_member(&mut self, member: &Member, object: Node<'a>) {
+        match member.key {
+            _ if !member.editions.contains(&self.edition) => {}
+            "..." => self.check(&member.shape, object),
+            "*" => object.members().for_each(|node| self.check(&member.shape, node)),
+            key if member.required || object.get(key).exists() => {
+                self.check(&member.shape, object.get(key));
+            }
+            _ => {}
+        }
+    }
+
+    /// Reports the misfits of the closest choice, so that a finding points inside it.
+    fn check_choice(&mut self, whole: &Shape, choices: &[(Shape, Editions)], node: Node<'a>) {
+        let mut closest: Option<Vec<Misfit<'a>>> = None;
+        for (choice, editions) in choices {
+            if !editions.contains(&self.edition) || !self.is_tagged_as(choice, node) {
+                continue;
+            }
+            let mut attempt = Walk { misfits: Vec::new(), ..*self };
+            attempt.check(choice, node);
+            if attempt.misfits.is_empty() {
+                return;
+            }
+            let fits_outside = node.is_object() || node.is_array();
+            let is_closer = closest.as_ref().is_none_or(|best| attempt.misfits.len() < best.len());
+            if fits_outside && self.has_outline(choice, node) && is_closer {
+                closest = Some(attempt.misfits);
+            }
+        }
+        let none_close = || vec![Misfit { node, expected: self.describe(whole) }];
+        let misfits = closest.unwrap_or_else(none_close);
+        self.misfits.extend(misfits);
+    }
+
+    fn resolve<'x>(&'x self, shape: &'x Shape) -> &'x Shape {
+        match shape {
+            Shape::Named(name) => self.shapes.named.get(name).unwrap_or(shape),
+            _ => shape,
+        }
+    }
+
+    fn has_outline(&self, shape: &Shape, node: Node) -> bool {
+        match self.resolve(shape) {
+            Shape::Literal(text) => node.is(text),
+            Shape::Array(_) => node.is_array(),
+            Shape::Object(_) => node.is_object(),
+            Shape::Named(_) | Shape::Choice(_) => true,
+        }
+    }
+
+    /// False when the choice fixes `type` to something else.
+    fn is_tagged_as(&self, shape: &Shape, node: Node) -> bool {
+        let Shape::Object(members) = self.resolve(shape) else { return true };
+        members.iter().all(|member| match member.shape {
+            Shape::Literal(tag) if member.key == "type" => node.get("type").is(tag),
+            _ => true,
+        })
+    }
+
+    fn describe(&self, shape: &Shape) -> String {
+        match (shape, self.resolve(shape)) {
+            (Shape::Named(name), Shape::Object(_)) => format!("an object ({name})"),
+            (_, Shape::Object(_)) => "an object".into(),
+            (_, Shape::Array(_)) => "an array".into(),
+            (_, Shape::Literal(text)) => format!("\"{text}\""),
+            (_, Shape::Named(name)) => describe_scalar(name).into(),
+            (_, Shape::Choice(choices)) => {
+                let open = choices.iter().filter(|(_, editions)| editions.contains(&self.edition));
+                open.map(|(choice, _)| self.describe(choice)).collect::<Vec<_>>().join(" or ")
+            }
+        }
+    }
+}
+
+fn describe_scalar(name: &'static str) -> &'static str {
+    match name {
+        "string" => "a string",
+        "boolean" => "a boolean",
+        "number" => "a number",
+        "fraction" => "a number from 0 to 1",
+        "integer" => "an integer",
+        "count" => "an integer, 0 or more",
+        "u32" => "an integer from 0 to 4294967295",
+        "uri" => "an absolute URI (RFC 3986)",
+        "template" => "a URI template (RFC 6570)",
+        "base64" => "base64 (RFC 4648)",
+        "any" => "any value",
+        other => other,
+    }
+}
+
+fn fits_scalar(name: &str, value: &Value) -> bool {
+    static URI: LazyLock<jsonschema::Validator> = LazyLock::new(|| format("uri"));
+    static TEMPLATE: LazyLock<jsonschema::Validator> = LazyLock::new(|| format("uri-template"));
+    let integer = || crate::json::integer(value);
+    match name {
+        "any" => true,
+        "null" => value.is_null(),
+        "string" => value.is_string(),
+        "boolean" => value.is_boolean(),
+        "number" => value.is_number(),
+        "fraction" => value.as_f64().is_some_and(|n| (0.0..=1.0).contains(&n)),
+        "integer" => integer().is_some(),
+        "count" => integer().is_some_and(|n| n >= 0),
+        "u32" => integer().is_some_and(|n| u32::try_from(n).is_ok()),
+        "uri" => URI.is_valid(value),
+        "template" => TEMPLATE.is_valid(value),
+        "base64" => value.as_str().is_some_and(is_base64),
+        other => unreachable!("the shapes name an unknown type, {other}"),
+    }
+}
+
+fn format(name: &str) -> jsonschema::Validator {
+    let options = jsonschema::options().should_validate_formats(true);
+    options.build(&json!({"type": "string", "format": name})).expect("a fixed, valid schema")
+}
+
+fn is_base64(text: &str) -> bool {
+    use base64::engine::{GeneralPurpose, general_purpose::PAD};
+    // RFC 4648 §3.5 leaves it to the decoder whether spare bits matter.
+    const DECODER: GeneralPurpose =
+        GeneralPurpose::new(&base64::alphabet::STANDARD, PAD.with_decode_allow_trailing_bits(true));
+    DECODER.decode(text).is_ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn misfits(edition: u8, value: Value) -> Vec<String> {
+        let shapes = Shapes::parse(
+            r#"Top = { ...Base, parts: [Text | Blob@2..], note?@..1: string | null }
+               Base = { id: u32 }  # included above
+               Text = { type: "text", text: string }
+               Blob = { type: "blob", data: base64 }"#,
+        );
+        let found = shapes.misfits("Top", edition, Node::root(&value));
+        found.iter().map(|m| format!("{}: {}", m.node.key(), m.expected)).collect()
+    }
+
+    #[test]
+    fn a_misfit_is_found_inside_the_choice_that_the_tag_names() {
+        let value = json!({"id": 1.0, "parts": [{"type": "blob", "data": "!"}], "extra": 1});
+        assert_eq!(misfits(2, value), ["data: base64 (RFC 4648)"]);
+    }
+
+    #[test]
+    fn editions_open_and_close_members_and_choices() {
+        let value = json!({"parts": [{"type": "blob", "data": "AA=="}], "note": 1});
+        assert_eq!(misfits(2, value.clone()), ["id: an integer from 0 to 4294967295"]);
+        assert_eq!(misfits(1, value)[1..], ["parts: an object (Text)", "note: a string or null"]);
+    }
+}

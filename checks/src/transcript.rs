@@ -1,0 +1,326 @@
+//! What happened in a run. Audits read nothing else, so a stored transcript can be judged again.
+
+use std::borrow::Cow;
+use std::sync::OnceLock;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use serde::{Deserialize, Serialize};
+use serde_json::Value;
+
+use crate::json::{self, Node, ParseError, Parsed};
+use crate::{Protocol, Transport};
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Entry {
+    /// What follows is judged as this protocol.
+    Begin {
+        protocol: Protocol,
+        transport: Transport,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        revision: Option<String>,
+    },
+    /// A new process or session: nothing that was asked before is still open.
+    Connected,
+    Exchange(Exchange),
+    /// A file that a frame cites was read again. It has no digest when it is unverifiable.
+    Rehashed {
+        uri: String,
+        range: Option<String>,
+        digest: Result<String, String>,
+    },
+    /// Why a check, or one of its rules, has nothing to judge.
+    Skipped {
+        check: String,
+        rule: Option<String>,
+        reason: String,
+    },
+    /// A check that applies could not send all of its probes.
+    Blocked {
+        check: String,
+        reason: String,
+    },
+    NoVerdict {
+        reason: String,
+    },
+}
+
+/// Some messages sent together, and all that came back until the probe had its answer.
+#[derive(Debug, Clone, Serialize, Deserialize)]
+pub struct Exchange {
+    /// The check that sent it.
+    pub check: String,
+    /// What kind of probe it is. Audits go by this, so recordings depend on it.
+    pub intent: String,
+    /// This probe in words, the same in every run.
+    pub probe: String,
+    pub sent: Vec<Sent>,
+    pub events: Vec<Event>,
+    pub ending: Ending,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Ending {
+    Settled,
+    TimedOut { seconds: f64 },
+    Flooded,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Sent {
+    /// Over HTTP, the events of its response carry the same number. Over stdio all are 0.
+    pub channel: u32,
+    pub body: Body,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub http: Option<RequestHead>,
+}
+
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct RequestHead {
+    pub method: String,
+    /// Another URL of the same origin; by default the one that the user named.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub url: Option<String>,
+    /// Set by the probe. The user's own headers are added in the transport and never recorded.
+    pub headers: Headers,
+    /// Leave the user's headers out.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub anonymous: bool,
+}
+
+/// Names are lower case.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Headers(pub Vec<(String, String)>);
+
+impl Headers {
+    pub fn get(&self, name: &str) -> Option<&str> {
+        self.0.iter().find(|(key, _)| key == name).map(|(_, value)| value.as_str())
+    }
+
+    /// Replaces a header, or removes it.
+    pub fn set(&mut self, name: &str, value: Option<&str>) {
+        self.0.retain(|(key, _)| key != name);
+        self.0.extend(value.map(|value| (name.to_owned(), value.to_owned())));
+    }
+
+    /// The content type without its parameters.
+    pub fn media_type(&self) -> String {
+        let full = self.get("content-type").unwrap_or_default();
+        full.split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+    }
+}
+
+#[derive(Debug, Clone, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Event {
+    /// A line, a frame, a response body or the data of a server-sent event.
+    Message {
+        channel: u32,
+        body: Body,
+        #[serde(default, skip_serializing_if = "Option::is_none")]
+        sse: Option<SseFields>,
+    },
+    /// Bytes that could not be cut into a message.
+    Unframed {
+        channel: u32,
+        problem: String,
+    },
+    Head {
+        channel: u32,
+        status: u16,
+        headers: Headers,
+    },
+    /// An HTTP response is over.
+    End {
+        channel: u32,
+        error: Option<String>,
+    },
+    /// The process ended, or closed its output.
+    Exited {
+        success: bool,
+        status: String,
+        stderr: String,
+    },
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct SseFields {
+    pub event: Option<String>,
+    pub id: Option<String>,
+    pub retry: Option<u64>,
+}
+
+impl Exchange {
+    pub fn new(check: &str, intent: &str, probe: impl Into<String>) -> Self {
+        Self {
+            check: check.into(),
+            intent: intent.into(),
+            probe: probe.into(),
+            sent: Vec::new(),
+            events: Vec::new(),
+            ending: Ending::Settled,
+        }
+    }
+
+    /// Each message with its channel.
+    pub fn messages(&self) -> impl Iterator<Item = (u32, &Body)> {
+        self.events.iter().filter_map(|event| match event {
+            Event::Message { channel, body, .. } => Some((*channel, body)),
+            _ => None,
+        })
+    }
+
+    pub fn head(&self, of: u32) -> Option<(u16, &Headers)> {
+        self.events.iter().find_map(|event| match event {
+            Event::Head { channel, status, headers } if *channel == of => Some((*status, headers)),
+            _ => None,
+        })
+    }
+
+    pub fn status(&self, of: u32) -> Option<u16> {
+        self.head(of).map(|(status, _)| status)
+    }
+
+    pub fn has_ended(&self, of: u32) -> bool {
+        self.events.iter().any(|event| matches!(event, Event::End { channel, .. } if *channel == of))
+    }
+
+    pub fn all_ended(&self) -> bool {
+        self.sent.iter().all(|sent| self.has_ended(sent.channel))
+    }
+
+    /// Why an HTTP request got no complete response.
+    pub fn error(&self, of: u32) -> Option<&str> {
+        self.events.iter().find_map(|event| match event {
+            Event::End { channel, error } if *channel == of => error.as_deref(),
+            _ => None,
+        })
+    }
+
+    /// Why an HTTP request got not even a status.
+    pub fn never_reached(&self, of: u32) -> Option<&str> {
+        self.error(of).filter(|_| self.status(of).is_none())
+    }
+
+    /// Whether the process ended with success, and its status in words.
+    pub fn exit(&self) -> Option<(bool, &str)> {
+        self.events.iter().rev().find_map(|event| match event {
+            Event::Exited { success, status, .. } => Some((*success, status.as_str())),
+            _ => None,
+        })
+    }
+
+    pub fn is_unframed(&self) -> bool {
+        self.events.iter().any(|event| matches!(event, Event::Unframed { .. }))
+    }
+
+    /// Whether the connection is in no state to take another probe.
+    pub fn is_broken(&self) -> bool {
+        self.ending != Ending::Settled || self.exit().is_some() || self.is_unframed()
+    }
+
+    /// What happened in place of an answer on `channel`.
+    pub fn silence(&self, channel: u32) -> String {
+        if let Some((_, status)) = self.exit() {
+            return format!("the process {status}");
+        }
+        if let Some(error) = self.error(channel) {
+            return format!("the request failed: {error}");
+        }
+        match (&self.ending, self.status(channel)) {
+            (Ending::TimedOut { seconds }, _) => format!("nothing came within {seconds} s"),
+            (Ending::Flooded, _) => "a flood of other output came instead".into(),
+            _ if self.is_unframed() => "its output could not be read as a message".into(),
+            (_, Some(status)) => format!("HTTP {status} came without a reply in its body"),
+            _ => "nothing readable came".into(),
+        }
+    }
+}
+
+/// The exact bytes of a message. They are parsed once, when first needed.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[serde(into = "StoredBody", try_from = "StoredBody")]
+pub struct Body {
+    bytes: Vec<u8>,
+    parsed: OnceLock<Result<Parsed, ParseError>>,
+}
+
+impl Body {
+    pub fn bytes(&self) -> &[u8] {
+        &self.bytes
+    }
+
+    pub fn is_utf8(&self) -> bool {
+        str::from_utf8(&self.bytes).is_ok()
+    }
+
+    pub fn is_blank(&self) -> bool {
+        self.bytes.trim_ascii().is_empty()
+    }
+
+    pub fn text(&self) -> Cow<'_, str> {
+        String::from_utf8_lossy(&self.bytes)
+    }
+
+    /// Bad UTF-8 is read past, so that such a reply is still matched to its request.
+    pub fn parsed(&self) -> &Result<Parsed, ParseError> {
+        self.parsed.get_or_init(|| json::parse(&self.text(), json::MAX_PARSED_BYTES))
+    }
+
+    /// The JSON in it; absent when there is none.
+    pub fn json(&self) -> Node<'_> {
+        self.parsed().as_ref().map_or(Node::absent(), |parsed| Node::root(&parsed.value))
+    }
+
+    /// The memory that it takes once parsed.
+    pub fn weight(&self) -> usize {
+        self.bytes.len() + self.parsed().as_ref().map_or(0, |parsed| parsed.weight)
+    }
+}
+
+impl From<Vec<u8>> for Body {
+    fn from(bytes: Vec<u8>) -> Self {
+        Self { bytes, parsed: OnceLock::new() }
+    }
+}
+
+impl From<&str> for Body {
+    fn from(text: &str) -> Self {
+        text.as_bytes().to_vec().into()
+    }
+}
+
+impl From<&Value> for Body {
+    fn from(value: &Value) -> Self {
+        value.to_string().into_bytes().into()
+    }
+}
+
+#[derive(Serialize, Deserialize)]
+#[serde(untagged)]
+enum StoredBody {
+    Text(String),
+    Bytes { base64: String },
+}
+
+impl From<Body> for StoredBody {
+    fn from(body: Body) -> Self {
+        match String::from_utf8(body.bytes) {
+            Ok(text) => Self::Text(text),
+            Err(error) => Self::Bytes { base64: STANDARD.encode(error.as_bytes()) },
+        }
+    }
+}
+
+impl TryFrom<StoredBody> for Body {
+    type Error = base64::DecodeError;
+
+    fn try_from(stored: StoredBody) -> Result<Self, Self::Error> {
+        Ok(match stored {
+            StoredBody::Text(text) => text.into_bytes().into(),
+            StoredBody::Bytes { base64 } => STANDARD.decode(base64)?.into(),
+        })
+    }
+}
