@@ -1,0 +1,74 @@
+//! Honest providers, each with a table of faults. They share no code with the judge.
+
+#[macro_use]
+mod mode;
+
+pub mod cgp;
+mod serve;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
+
+/// A small provider that is honest, unless it is told to break one rule
+#[derive(Parser)]
+#[command(name = "example-provider", version)]
+struct Args {
+    /// The modes that --help lists are those of this protocol
+    #[arg(long, value_enum, default_value = "cgp")]
+    protocol: Protocol,
+    /// Serve HTTP on this address instead of stdio, and print the URL; port 0 takes a free one
+    #[arg(long, value_name = "ADDRESS")]
+    http: Option<String>,
+    /// CGP: search this folder instead of the built-in documents
+    #[arg(long, value_name = "DIR")]
+    root: Option<PathBuf>,
+    /// Break one rule
+    #[arg(long, value_name = "MODE", conflicts_with = "variant")]
+    misbehave: Option<String>,
+    /// Behave in a way that is unusual, but legal
+    #[arg(long, value_name = "NAME")]
+    variant: Option<String>,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Protocol {
+    Cgp,
+}
+
+fn parse(words: Vec<OsString>) -> Result<Args, clap::Error> {
+    // Which modes exist depends on the protocol, so that is read first.
+    let lenient = Args::command().ignore_errors(true).disable_help_flag(true).disable_version_flag(true);
+    let known: Vec<_> = words.iter().filter(|word| *word != "--help" && *word != "-h").collect();
+    let protocol = lenient.try_get_matches_from(known)?.get_one("protocol").copied();
+    let (modes, variants) = match protocol.unwrap_or(Protocol::Cgp) {
+        Protocol::Cgp => mode::listings(cgp::modes()),
+    };
+    let command = Args::command()
+        .mut_arg("misbehave", |arg| arg.value_parser(modes))
+        .mut_arg("variant", |arg| arg.value_parser(variants));
+    Args::from_arg_matches(&command.try_get_matches_from(words)?)
+}
+
+/// Says what is wrong with these arguments, in one line.
+pub fn check_arguments(arguments: &[String]) -> Result<()> {
+    let words = ["example-provider"].into_iter().chain(arguments.iter().map(String::as_str));
+    let first_line = |error: clap::Error| error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
+    parse(words.map(OsString::from).collect()).map(drop).map_err(|error| anyhow::anyhow!(first_line(error)))
+}
+
+/// Runs the program. The first word is its name.
+pub fn main(words: impl Iterator<Item = OsString>) -> ExitCode {
+    let args = parse(words.collect()).unwrap_or_else(|error| error.exit());
+    let mode = args.misbehave.as_deref().or(args.variant.as_deref());
+    let served = match args.protocol {
+        Protocol::Cgp => cgp::serve(args.root.as_deref(), args.http.as_deref(), mode),
+    };
+    served.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
+        eprintln!("example-provider: {error:#}");
+        ExitCode::FAILURE
+    })
+}
