@@ -1,0 +1,269 @@
+//! The commands, and the flags of those that judge one provider.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::{Context, Result};
+use clap::{Args, Parser, Subcommand, ValueEnum};
+use inspect::transport::framing::Framing;
+use inspect::{Endpoint, Http, Options, Protocol, Selection, Stdio, Target};
+
+use super::publish::OutputArgs;
+use super::red::RedArgs;
+
+const EXIT_STATUS: &str =
+    "Exit status: 0 conformant, 1 not conformant, 2 wrong command line or input file, 3 no verdict.";
+
+/// Judges whether a provider conforms to its protocol
+#[derive(Parser)]
+#[command(name = "inspect", version, after_help = EXIT_STATUS)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Spawn a provider and judge it
+    Stdio(StdioArgs),
+    /// Dial a provider and judge it
+    Http(HttpArgs),
+    /// Judge the bundled provider
+    Demo(DemoArgs),
+    /// Prove the checks: every --misbehave mode must be caught
+    Red(RedArgs),
+    /// Say what a rule or check requires, where that is written, and how to fix it
+    Explain {
+        #[arg(value_name = "RULE|CHECK")]
+        name: Option<String>,
+        /// Print the whole reference as Markdown
+        #[arg(long, conflicts_with = "name")]
+        markdown: bool,
+    },
+}
+
+#[derive(Args)]
+pub struct StdioArgs {
+    /// Set a variable for the provider, which inherits the rest
+    #[arg(long, value_name = "NAME=VALUE")]
+    env: Vec<String>,
+    /// The provider's working folder
+    #[arg(long, value_name = "DIR")]
+    cwd: Option<PathBuf>,
+    /// How messages are delimited
+    #[arg(long, value_enum, default_value_t)]
+    framing: Framing,
+    /// The provider and its arguments
+    #[arg(required = true, last = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Args)]
+pub struct HttpArgs {
+    url: String,
+    #[command(flatten)]
+    access: AccessArgs,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Args)]
+pub struct AccessArgs {
+    /// Send this header with every request
+    #[arg(long, short = 'H', value_name = "NAME: VALUE")]
+    header: Vec<String>,
+    /// Send the bearer token that this variable holds
+    #[arg(long, value_name = "VARIABLE")]
+    bearer_env: Option<String>,
+    /// Also trust the certificates in this PEM file
+    #[arg(long, value_name = "FILE")]
+    ca_cert: Option<PathBuf>,
+    /// Allow plaintext to a host that is not loopback
+    #[arg(long)]
+    allow_plaintext: bool,
+}
+
+#[derive(Args)]
+pub struct DemoArgs {
+    /// Break one rule; `inspect example-provider --help` lists the modes
+    #[arg(long, value_name = "MODE")]
+    pub misbehave: Option<String>,
+    #[command(flatten)]
+    pub run: RunArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, ValueEnum)]
+pub enum ProtocolChoice {
+    Auto,
+    Cgp,
+}
+
+impl ProtocolChoice {
+    pub fn chosen(self) -> Option<Protocol> {
+        match self {
+            Self::Auto => None,
+            Self::Cgp => Some(Protocol::Cgp),
+        }
+    }
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Limits")]
+pub struct LimitArgs {
+    /// The wait for one reply
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    timeout: Duration,
+    /// The wait for the first reply [default: four timeouts, and at least 10]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    start_timeout: Option<Duration>,
+    /// The longest message that is read
+    #[arg(long, value_name = "MIB", default_value_t = 16, value_parser = clap::value_parser!(u16).range(1..=1024))]
+    max_message_mib: u16,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Checks")]
+pub struct SelectArgs {
+    /// Judge only these checks or rules
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Leave out these checks or rules
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    skip: Vec<String>,
+    /// Let warnings fail the run
+    #[arg(long)]
+    pub deny_warnings: bool,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Probes")]
+pub struct RunArgs {
+    #[arg(long, value_enum, default_value = "auto")]
+    pub protocol: ProtocolChoice,
+    /// CGP: fire this query, show its frames, and probe with it
+    #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
+    query: Option<String>,
+    /// CGP: read cited files only under this folder; needed for a provider on another machine
+    #[arg(long, value_name = "DIR")]
+    pub root: Option<PathBuf>,
+    #[command(flatten)]
+    select: SelectArgs,
+    #[command(flatten)]
+    limits: LimitArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+pub fn seconds(text: &str) -> Result<Duration, String> {
+    let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
+    seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds from 0.001 to 86400".into())
+}
+
+/// A flag with its value, for a reproduce command.
+fn flag(name: &str, value: Option<impl ToString>) -> Vec<String> {
+    value.map_or(Vec::new(), |value| vec![name.into(), value.to_string()])
+}
+
+fn switch(name: &str, is_on: bool) -> Vec<String> {
+    Vec::from_iter(is_on.then(|| name.into()))
+}
+
+impl StdioArgs {
+    pub fn target(&self) -> Result<Target> {
+        // A malformed setting is not quoted back: it may be a secret.
+        let split = |setting: &String| {
+            let (name, value) =
+                setting.split_once('=').filter(|(name, _)| !name.is_empty()).context("--env takes NAME=VALUE")?;
+            Ok((name.to_owned(), value.to_owned()))
+        };
+        let env = self.env.iter().map(split).collect::<Result<_>>()?;
+        let spec = Stdio { command: self.command.clone(), env, cwd: self.cwd.clone(), framing: self.framing };
+        let mut target = Target::from(Endpoint::Stdio(spec));
+        target.flags.extend(self.env.iter().flat_map(|setting| flag("--env", Some(setting))));
+        target.flags.extend(flag("--cwd", self.cwd.as_ref().map(|cwd| cwd.display())));
+        Ok(target)
+    }
+}
+
+impl HttpArgs {
+    pub fn target(&self) -> Result<Target> {
+        self.access.target(&self.url)
+    }
+}
+
+impl AccessArgs {
+    pub fn target(&self, url: &str) -> Result<Target> {
+        let (mut headers, mut flags) = (Vec::new(), Vec::new());
+        for header in &self.header {
+            let (name, value) = header.split_once([':', '=']).context("--header takes NAME: VALUE")?;
+            headers.push((name.trim().to_owned(), value.trim().to_owned()));
+            flags.extend(flag("--header", Some(format!("{name}: {}", inspect::checks::clean::REDACTED))));
+        }
+        if let Some(variable) = &self.bearer_env {
+            let token = std::env::var(variable).ok().filter(|token| !token.trim().is_empty());
+            let looks_like_a_name =
+                variable.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+            let name = if looks_like_a_name { variable } else { "of that name" };
+            let token = token.with_context(|| format!("--bearer-env: the variable {name} is empty or not set"))?;
+            headers.push(("authorization".into(), format!("Bearer {}", token.trim())));
+        }
+        flags.extend(flag("--bearer-env", self.bearer_env.as_ref()));
+        flags.extend(flag("--ca-cert", self.ca_cert.as_ref().map(|path| path.display())));
+        flags.extend(switch("--allow-plaintext", self.allow_plaintext));
+        let spec =
+            Http { url: url.into(), headers, ca_cert: self.ca_cert.clone(), allow_plaintext: self.allow_plaintext };
+        Ok(Target { flags, ..Endpoint::Http(spec).into() })
+    }
+}
+
+impl LimitArgs {
+    pub fn options(&self) -> Options {
+        let max_message_bytes = usize::from(self.max_message_mib) << 20;
+        Options { timeout: self.timeout, start_timeout: self.start_timeout, max_message_bytes, ..Options::default() }
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let (usual, own) = (Options::default(), self.options());
+        [
+            flag("--timeout", (own.timeout != usual.timeout).then_some(own.timeout.as_secs_f64())),
+            flag("--start-timeout", own.start_timeout.map(|limit| limit.as_secs_f64())),
+            flag(
+                "--max-message-mib",
+                (own.max_message_bytes != usual.max_message_bytes).then_some(self.max_message_mib),
+            ),
+        ]
+        .concat()
+    }
+}
+
+impl SelectArgs {
+    pub fn selection(&self) -> Result<Selection> {
+        Ok(Selection::new(&self.only, &self.skip)?)
+    }
+}
+
+impl RunArgs {
+    pub fn options(&self) -> Result<Options> {
+        Ok(Options {
+            protocol: self.protocol.chosen(),
+            selection: self.select.selection()?,
+            deny_warnings: self.select.deny_warnings,
+            query: self.query.clone(),
+            ..self.limits.options()
+        })
+    }
+
+    /// The flags that a reproduce command repeats.
+    pub fn flags(&self) -> Vec<String> {
+        [
+            flag("--protocol", self.protocol.chosen().map(Protocol::name)),
+            flag("--query", self.query.as_ref()),
+            flag("--root", self.root.as_ref().map(|root| root.display())),
+            switch("--deny-warnings", self.select.deny_warnings),
+            self.limits.flags(),
+        ]
+        .concat()
+    }
+}

@@ -1,0 +1,63 @@
+//! The command line.
+
+mod args;
+mod judging;
+mod progress;
+mod publish;
+mod red;
+mod signals;
+
+use std::io::Write;
+use std::process::ExitCode;
+
+use anyhow::Result;
+use clap::Parser;
+use inspect::output::reference;
+use inspect::transport::group;
+
+use args::{Cli, Command};
+
+const USAGE_ERROR: u8 = 2;
+
+pub fn main() -> ExitCode {
+    // The bundled programs parse their own arguments, and keep the default signal handling.
+    if std::env::args_os().nth(1).is_some_and(|word| word == "example-provider") {
+        return inspect_example_provider::main(std::env::args_os().skip(1));
+    }
+    let command = Cli::parse().command;
+    group::adopt_orphans();
+    signals::forward();
+    let code = run(command).unwrap_or_else(|error| {
+        complain(&format!("{error:#}"));
+        USAGE_ERROR
+    });
+    group::kill_orphans();
+    code.into()
+}
+
+fn run(command: Command) -> Result<u8> {
+    match command {
+        Command::Stdio(args) => judging::run(args.target()?, &args.run),
+        Command::Http(args) => judging::run(args.target()?, &args.run),
+        Command::Demo(args) => judging::demo(args),
+        Command::Red(args) => red::run(&args),
+        Command::Explain { markdown: true, .. } => print(&reference::markdown()),
+        Command::Explain { name: Some(name), .. } => print(&reference::explain(&name)?),
+        Command::Explain { name: None, .. } => print(&reference::overview()),
+    }
+}
+
+/// A closed stdout is the reader's choice, and changes no exit status.
+fn print(text: &str) -> Result<u8> {
+    let _ = std::io::stdout().write_all(text.as_bytes());
+    Ok(0)
+}
+
+fn complain(message: &str) {
+    let _ = writeln!(std::io::stderr(), "inspect: {}", inspect::checks::clean::escape(message));
+}
+
+/// The command that starts one of the programs bundled in this binary.
+fn bundled(program: &str) -> Result<Vec<String>> {
+    Ok(vec![std::env::current_exe()?.to_string_lossy().into_owned(), program.into()])
+}

@@ -1,0 +1,62 @@
+//! `red`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use inspect::red::{self, Provider, Subject};
+use inspect::{Options, Protocol};
+
+use super::args::seconds;
+use super::bundled;
+use super::progress::Progress;
+use super::publish::OutputArgs;
+
+#[derive(clap::Args)]
+pub struct RedArgs {
+    /// Only this suite
+    #[arg(long, value_enum)]
+    protocol: Option<Suite>,
+    /// The wait for one reply; the modes that hang cost this much
+    #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = seconds)]
+    timeout: Duration,
+    /// Another provider that lists its --misbehave modes in its --help
+    #[arg(last = true)]
+    provider: Vec<String>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Clone, Copy, PartialEq, clap::ValueEnum)]
+enum Suite {
+    Cgp,
+}
+
+impl RedArgs {
+    fn subject(&self, suite: Option<Suite>) -> Result<Box<dyn Subject>> {
+        let is_bundled = self.provider.is_empty();
+        let protocol = suite.map(|Suite::Cgp| Protocol::Cgp);
+        let command = match protocol.filter(|_| is_bundled) {
+            Some(protocol) => {
+                [bundled("example-provider")?, vec!["--protocol".into(), protocol.name().into()]].concat()
+            }
+            None => self.provider.clone(),
+        };
+        let options = Options { protocol, timeout: self.timeout, ..Options::default() };
+        Ok(Box::new(Provider { command, options, is_bundled }))
+    }
+}
+
+pub fn run(args: &RedArgs) -> Result<u8> {
+    let (target, suites) = match (&args.provider[..], args.protocol) {
+        ([], None) => {
+            ("the bundled examples", <Suite as clap::ValueEnum>::value_variants().iter().copied().map(Some).collect())
+        }
+        ([], suite) => ("the bundled examples", vec![suite]),
+        ([program, ..], suite) => (program.as_str(), vec![suite]),
+    };
+    let subjects = suites.into_iter().map(|suite| args.subject(suite)).collect::<Result<Vec<_>>>()?;
+    let progress = Progress::new();
+    let report = red::run(format!("red: {target}"), &subjects, &|name, total| progress.step(name, total));
+    drop(progress);
+    args.output.publish(&report)
+}

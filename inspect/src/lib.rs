@@ -1,0 +1,30 @@
+//! Judges a protocol provider from a program, such as the provider's own tests.
+//!
+//! ```no_run
+//! use inspect::{Options, Target};
+//!
+//! let report = Target::stdio(["target/debug/my-provider"]).judge(&Options::default())?;
+//! for (check, finding) in report.findings() {
+//!     println!("{} {}: {}", check.name, finding.rule, finding.message);
+//! }
+//! assert!(report.is_conformant());
+//! # Ok::<(), inspect::Error>(())
+//! ```
+//!
+//! The calls block, and may be made inside or outside an async runtime.
+
+pub mod output;
+mod parallel;
+pub mod red;
+mod secrets;
+mod target;
+pub mod transport;
+
+pub use inspect_checks as checks;
+pub use inspect_checks::{CheckReport, Finding, Level, Options, Protocol, Report, Selection, Status, Verdict};
+pub use target::{Endpoint, Http, Stdio, Target};
+
+/// Something the user gave cannot be used. What a provider does is never an error: it is in the report.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Error(pub String);

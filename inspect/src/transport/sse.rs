@@ -1,0 +1,77 @@
+//! Reads an event stream as the HTML standard defines it.
+
+use inspect_checks::transcript::SseFields;
+
+use super::too_long;
+
+/// The longest event name or id.
+const MAX_FIELD_BYTES: usize = 4096;
+
+pub struct EventStream {
+    limit: usize,
+    line: Vec<u8>,
+    data: Option<Vec<u8>>,
+    fields: SseFields,
+    at_start: bool,
+    after_cr: bool,
+}
+
+impl EventStream {
+    pub fn new(limit: usize) -> Self {
+        Self { limit, line: Vec::new(), data: None, fields: SseFields::default(), at_start: true, after_cr: false }
+    }
+
+    /// Whether an event with data has begun and not ended.
+    pub fn is_mid_event(&self) -> bool {
+        self.data.is_some() || self.line.starts_with(b"data")
+    }
+
+    /// Adds the events that `bytes` complete. One with only an id or a retry time has empty data.
+    pub fn push(&mut self, bytes: &[u8], events: &mut Vec<(Vec<u8>, SseFields)>) -> Result<(), String> {
+        for piece in bytes.split_inclusive(|byte| matches!(byte, b'\r' | b'\n')) {
+            if std::mem::replace(&mut self.after_cr, piece.ends_with(b"\r")) && piece == b"\n" {
+                continue;
+            }
+            let ends = piece.ends_with(b"\r") || piece.ends_with(b"\n");
+            self.line.extend_from_slice(&piece[..piece.len() - usize::from(ends)]);
+            if self.line.len() + self.data.as_ref().map_or(0, Vec::len) > self.limit + "data: ".len() {
+                return Err(too_long(self.limit));
+            }
+            if ends {
+                let line = std::mem::take(&mut self.line);
+                let at_start = std::mem::take(&mut self.at_start);
+                self.read_line(line.strip_prefix("\u{feff}".as_bytes()).filter(|_| at_start).unwrap_or(&line), events)?;
+            }
+        }
+        Ok(())
+    }
+
+    fn read_line(&mut self, line: &[u8], events: &mut Vec<(Vec<u8>, SseFields)>) -> Result<(), String> {
+        if line.is_empty() {
+            let (data, fields) = (self.data.take(), std::mem::take(&mut self.fields));
+            if data.is_some() || fields.id.is_some() || fields.retry.is_some() {
+                events.push((data.unwrap_or_default(), fields));
+            }
+            return Ok(());
+        }
+        let mut parts = line.splitn(2, |byte| *byte == b':');
+        let (name, value) = (parts.next().unwrap_or_default(), parts.next().unwrap_or_default());
+        let value = value.strip_prefix(b" ").unwrap_or(value);
+        let text = || Some(String::from_utf8_lossy(value).into_owned());
+        match (name, &mut self.data) {
+            (b"data", Some(data)) => {
+                data.push(b'\n');
+                data.extend_from_slice(value);
+            }
+            (b"data", None) => self.data = Some(value.to_vec()),
+            (b"event" | b"id", _) if value.len() > MAX_FIELD_BYTES => {
+                return Err(format!("an event's name or id is longer than {MAX_FIELD_BYTES} bytes"));
+            }
+            (b"event", _) => self.fields.event = text(),
+            (b"id", _) if !value.contains(&0) => self.fields.id = text(),
+            (b"retry", _) => self.fields.retry = text().and_then(|digits| digits.parse().ok()),
+            _ => {}
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,234 @@
+//! A provider as a child process, in a process group of its own.
+
+use std::collections::VecDeque;
+use std::io::Read;
+use std::process::{ExitStatus, Stdio as Pipe};
+use std::sync::atomic::{AtomicUsize, Ordering};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::Duration;
+
+use inspect_checks::transcript::{Event, Sent};
+use inspect_checks::{Link, Options, Transport};
+use tokio::io::{AsyncReadExt, AsyncWriteExt};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::sync::{mpsc::UnboundedReceiver, mpsc::UnboundedSender, oneshot};
+use tokio::time::timeout;
+
+use super::files::Files;
+use super::framing::Framer;
+use super::group::{self, Signal, TERM_GRACE};
+use super::{Inbox, Outbox, RUNTIME};
+use crate::Stdio;
+
+const STDERR_TAIL_BYTES: usize = 16 << 10;
+const READ_BYTES: usize = 32 << 10;
+/// How long the pipes are read after the process is gone. Something that left its group may hold them.
+const DRAIN: Duration = Duration::from_millis(200);
+
+pub struct StdioLink {
+    spec: Stdio,
+    limit: usize,
+    files: Files,
+    running: Option<Running>,
+    seen: Arc<Seen>,
+}
+
+struct Running {
+    inbox: Inbox,
+    input: Option<UnboundedSender<Vec<u8>>>,
+    stop: oneshot::Sender<Duration>,
+    /// Closed when nothing is left of the process.
+    gone: mpsc::Receiver<()>,
+}
+
+#[derive(Default)]
+struct Seen {
+    stderr: Mutex<VecDeque<u8>>,
+    unfinished: AtomicUsize,
+}
+
+impl Seen {
+    fn stderr(&self) -> String {
+        let mut tail = self.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        let is_cut = tail.len() == STDERR_TAIL_BYTES;
+        let text = String::from_utf8_lossy(tail.make_contiguous());
+        // The cut may have split a secret, and half of one would not be recognised.
+        let whole = if is_cut { text.split_once(char::is_whitespace).map_or("", |(_, rest)| rest) } else { &text };
+        whole.to_owned()
+    }
+}
+
+impl StdioLink {
+    pub fn new(spec: Stdio, options: &Options, files: Files) -> Self {
+        Self { spec, limit: options.max_message_bytes, files, running: None, seen: Arc::default() }
+    }
+
+    fn spawn(&self) -> Result<Child, String> {
+        let (program, arguments) = self.spec.command.split_first().ok_or("could not start: the command is empty")?;
+        let mut command = Command::new(program);
+        command.args(arguments).envs(self.spec.env.iter().cloned());
+        command.stdin(Pipe::piped()).stdout(Pipe::piped()).stderr(Pipe::piped());
+        if let Some(cwd) = &self.spec.cwd {
+            if !cwd.is_dir() {
+                return Err(format!("could not start {program}: {} is not a folder", cwd.display()));
+            }
+            command.current_dir(cwd);
+        }
+        #[cfg(unix)]
+        command.process_group(0);
+        let mut live = group::live();
+        let child = command.spawn().map_err(|error| format!("could not start {program}: {error}"))?;
+        live.extend(child.id());
+        Ok(child)
+    }
+}
+
+impl Link for StdioLink {
+    fn transport(&self) -> Transport {
+        Transport::Stdio
+    }
+
+    fn open(&mut self) -> Result<(), String> {
+        self.close(Duration::ZERO);
+        let _context = RUNTIME.enter();
+        let child = self.spawn()?;
+        self.seen = Arc::default();
+        let inbox = Inbox::new();
+        let (input, queued) = tokio::sync::mpsc::unbounded_channel();
+        let (stop, stopped) = oneshot::channel();
+        let (alive, gone) = mpsc::channel();
+        let framer = Framer::new(self.spec.framing, self.limit);
+        let watch = supervise(child, queued, stopped, framer, inbox.outbox.clone(), self.seen.clone());
+        RUNTIME.spawn(async move {
+            watch.await;
+            drop::<mpsc::Sender<()>>(alive);
+        });
+        self.running = Some(Running { inbox, input: Some(input), stop, gone });
+        Ok(())
+    }
+
+    fn send(&mut self, message: &Sent) {
+        if let Some(Running { input: Some(input), .. }) = &self.running {
+            let _ = input.send(self.spec.framing.wrap(message.body.bytes()));
+        }
+    }
+
+    fn receive(&mut self, wait: Duration) -> Vec<Event> {
+        let gone = || vec![Event::Exited { success: false, status: "is not running".into(), stderr: String::new() }];
+        self.running.as_ref().map_or_else(gone, |running| running.inbox.take(wait))
+    }
+
+    fn unfinished_bytes(&self) -> usize {
+        self.seen.unfinished.load(Ordering::Relaxed)
+    }
+
+    fn close_input(&mut self) {
+        if let Some(running) = &mut self.running {
+            running.input = None;
+        }
+    }
+
+    fn close(&mut self, grace: Duration) {
+        if let Some(Running { inbox, input, stop, gone }) = self.running.take() {
+            drop((inbox, input));
+            let _ = stop.send(grace);
+            let _ = gone.recv_timeout(grace + 4 * TERM_GRACE + 2 * DRAIN);
+        }
+    }
+
+    fn stderr(&self) -> String {
+        self.seen.stderr()
+    }
+
+    fn open_cited(&self, uri: &str) -> Result<Box<dyn Read>, String> {
+        self.files.open(uri)
+    }
+}
+
+impl Drop for StdioLink {
+    fn drop(&mut self) {
+        self.close(Duration::ZERO);
+    }
+}
+
+async fn supervise(
+    mut child: Child,
+    queued: UnboundedReceiver<Vec<u8>>,
+    stopped: oneshot::Receiver<Duration>,
+    framer: Framer,
+    outbox: Outbox,
+    seen: Arc<Seen>,
+) {
+    let (Some(id), Some(stdin), Some(stdout), Some(stderr)) =
+        (child.id(), child.stdin.take(), child.stdout.take(), child.stderr.take())
+    else {
+        unreachable!("the child was just started with three pipes")
+    };
+    let writer = tokio::spawn(write(stdin, queued));
+    let readers = [
+        tokio::spawn(read(stdout, framer, outbox.clone(), seen.clone())),
+        tokio::spawn(keep_tail(stderr, seen.clone())),
+    ];
+    let status = tokio::select! {
+        status = child.wait() => status,
+        grace = stopped => end(&mut child, id, grace.unwrap_or_default()).await,
+    };
+    writer.abort();
+    group::sweep(id).await;
+    for mut reader in readers {
+        let _ = timeout(DRAIN, &mut reader).await;
+        reader.abort();
+    }
+    let success = status.as_ref().is_ok_and(ExitStatus::success);
+    let status = match status.map(|status| (status.code(), status)) {
+        Ok((Some(code), _)) => format!("exited with status {code}"),
+        Ok((None, status)) => format!("was ended by {status}"),
+        Err(error) => format!("was lost: {error}"),
+    };
+    outbox.put(vec![Event::Exited { success, status, stderr: seen.stderr() }]).await;
+}
+
+async fn end(child: &mut Child, group: u32, grace: Duration) -> std::io::Result<ExitStatus> {
+    for (wait, signal) in [(grace, Signal::Terminate), (TERM_GRACE, Signal::Kill)] {
+        if let Ok(status) = timeout(wait, child.wait()).await {
+            return status;
+        }
+        group::send(group, signal);
+    }
+    child.start_kill()?;
+    child.wait().await
+}
+
+/// A provider that never reads blocks this task alone; the wait for its reply has the deadline.
+async fn write(mut stdin: ChildStdin, mut queued: UnboundedReceiver<Vec<u8>>) {
+    while let Some(bytes) = queued.recv().await {
+        if stdin.write_all(&bytes).await.is_err() || stdin.flush().await.is_err() {
+            return;
+        }
+    }
+}
+
+async fn read(mut stdout: ChildStdout, mut framer: Framer, outbox: Outbox, seen: Arc<Seen>) {
+    let mut buffer = vec![0; READ_BYTES];
+    while let Ok(count @ 1..) = stdout.read(&mut buffer).await {
+        let mut messages = Vec::new();
+        let problem = framer.push(&buffer[..count], &mut messages).err();
+        let is_lost = problem.is_some();
+        seen.unfinished.store(framer.pending_bytes(), Ordering::Relaxed);
+        let messages = messages.into_iter().map(|bytes| Event::Message { channel: 0, body: bytes.into(), sse: None });
+        outbox.put(messages.chain(problem.map(|problem| Event::Unframed { channel: 0, problem })).collect()).await;
+        if is_lost {
+            return;
+        }
+    }
+}
+
+async fn keep_tail(mut stderr: ChildStderr, seen: Arc<Seen>) {
+    let mut buffer = vec![0; READ_BYTES];
+    while let Ok(count @ 1..) = stderr.read(&mut buffer).await {
+        let mut tail = seen.stderr.lock().unwrap_or_else(PoisonError::into_inner);
+        tail.extend(&buffer[..count]);
+        let surplus = tail.len().saturating_sub(STDERR_TAIL_BYTES);
+        tail.drain(..surplus);
+    }
+}

@@ -1,0 +1,7 @@
+//! Tests of the `inspect` binary and library. They are one program, which links once.
+#![cfg(unix)]
+
+mod cgp;
+mod cli;
+mod red;
+mod support;

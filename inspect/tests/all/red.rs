@@ -1,0 +1,60 @@
+use std::time::Duration;
+
+use inspect::red::{Mode, Provider, Subject};
+use inspect::{Options, Protocol, Report, Status};
+
+use crate::support::*;
+
+/// The bundled provider under another `--help`.
+struct Relabelled(String, Provider);
+
+impl Subject for Relabelled {
+    fn help(&self) -> Result<String, String> {
+        Ok(self.0.clone())
+    }
+
+    fn run(&self, arguments: &[&str], mode: &Mode) -> Vec<(&'static str, Report)> {
+        self.1.run(arguments, mode)
+    }
+
+    fn is_bundled(&self) -> bool {
+        true
+    }
+}
+
+fn red_with(protocol: Protocol, help: String) -> Report {
+    let options = Options { protocol: Some(protocol), timeout: Duration::from_secs(20), ..Options::default() };
+    let bundled = Provider { command: provider(&["--protocol", protocol.name()]), options, is_bundled: true };
+    inspect::red::run(String::new(), &[Box::new(Relabelled(help, bundled))], &|_, _| {})
+}
+
+#[test]
+fn red_turns_red_when_a_listed_mode_does_nothing_wrong() {
+    let script = r#"case "$1 $2" in
+        --help*) printf '  --misbehave <MODE>\n    - real: (trips `frame-validity`)\n    - harmless: (trips `frame-validity`)\n    - skipped: (trips `correlation`)\n';;
+        *real) exec "$INSPECT" example-provider --misbehave bad-score;;
+        *skipped) exec "$INSPECT" example-provider --variant minimal;;
+        *) exec "$INSPECT" example-provider;;
+    esac"#;
+    let run = inspect(&["red", "--json", "--timeout", "20", "--", "sh", "-c", script, "provider"]);
+    assert_eq!((run.code, failed(&run.report())), (1, vec!["harmless", "skipped"]));
+}
+
+#[test]
+fn the_bundled_provider_must_declare_what_it_breaks_and_cover_every_rule() {
+    let report = red_with(Protocol::Cgp, "--misbehave <M>\n  - lying-costs: (trips `budget-honesty` §B3)\n".into());
+    assert!(report.check("lying-costs").unwrap().evidence.contains("also breaks B1"));
+    assert!(report.check("coverage-cgp").unwrap().evidence.contains("F17"));
+}
+
+#[test]
+fn every_legal_cgp_variant_is_accepted() {
+    let help = inspect(&["example-provider", "--help"]).stdout;
+    let variants = help.split_once("--variant").unwrap().1;
+    let report = red_with(
+        Protocol::Cgp,
+        format!("--misbehave <M>\n  - bad-score: (trips `frame-validity` §F1)\n--variant{variants}"),
+    );
+    assert_eq!(failed(&report), ["coverage-cgp"], "{report:#?}");
+    assert!(report.count(Status::Pass) > 15 && report.check("slow-start").is_some());
+}

@@ -1,0 +1,71 @@
+"""Runs `inspect` for the interop tests. `interop/run` sets the variables that are read here."""
+
+import contextlib
+import json
+import os
+import socket
+import subprocess
+import time
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+BIN = Path(os.environ["INSPECT_BIN"])
+TOOLS = Path(os.environ["INTEROP_TOOLS"])
+SHARED = Path(os.environ["INTEROP_SHARED"])
+INSPECT = str(BIN / "inspect")
+PROVIDER = str(BIN / "example-provider")
+
+
+def run(*words, **options):
+    return subprocess.run([str(word) for word in words], capture_output=True, text=True, timeout=600, **options)
+
+
+def inspect(command, *words):
+    """The JSON report, with the exit status under `exit`."""
+    done = run(INSPECT, *command.split(), "--json", *words)
+    assert done.stdout, done.stderr
+    return {**json.loads(done.stdout), "exit": done.returncode}
+
+
+def rules(report, level):
+    return {f["rule"] for check in report["checks"] for f in check["findings"] if f["level"] == level}
+
+
+def failed(report):
+    return {check["name"] for check in report["checks"] if check["status"] == "fail"}
+
+
+def summary(report):
+    findings = [f"{f['level']} {f['rule']}: {f['message']}" for check in report["checks"] for f in check["findings"]]
+    return f"exit {report['exit']} {report.get('reason', '')} {findings}"
+
+
+@contextlib.contextmanager
+def started(*words, **options):
+    options = {"stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL, "text": True, **options}
+    with subprocess.Popen([str(word) for word in words], **options) as process:
+        try:
+            yield process
+        finally:
+            process.kill()
+
+
+@contextlib.contextmanager
+def announcing(*words):
+    """A server that prints where it listens."""
+    with started(*words) as process:
+        yield process.stdout.readline().strip()
+
+
+@contextlib.contextmanager
+def listening(*words):
+    """A server that takes its loopback port from PORT."""
+    with socket.create_server(("127.0.0.1", 0)) as free:
+        port = free.getsockname()[1]
+    with started(*words, env={**os.environ, "PORT": str(port)}, stdout=subprocess.DEVNULL):
+        deadline = time.monotonic() + 60
+        while time.monotonic() < deadline:
+            with contextlib.suppress(OSError), socket.create_connection(("127.0.0.1", port)):
+                break
+            time.sleep(0.05)
+        yield f"http://127.0.0.1:{port}"
