@@ -3,10 +3,13 @@
 import contextlib
 import json
 import os
+import shutil
 import socket
 import subprocess
 import time
 from pathlib import Path
+
+import pytest
 
 HERE = Path(__file__).resolve().parent
 BIN = Path(os.environ["INSPECT_BIN"])
@@ -69,3 +72,15 @@ def listening(*words):
                 break
             time.sleep(0.05)
         yield f"http://127.0.0.1:{port}"
+
+
+def shared(path):
+    """Public test data, which is not part of the project. Without it the test is skipped."""
+    if not (SHARED / path).exists():
+        pytest.skip(f"needs {SHARED / path}")
+    return SHARED / path
+
+
+def node_app(name):
+    """Node finds packages from where a script is, so the script goes to them."""
+    return ["node", shutil.copy(HERE / "apps" / name, TOOLS / "npm" / f"{os.getpid()}-{name}")]

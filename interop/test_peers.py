@@ -9,7 +9,7 @@ import sys
 import pytest
 from support import HERE, announcing, inspect, rules, run, summary
 
-FLAGS = {"cgp": []}
+FLAGS = {"cgp": [], "mcp": [], "jsonrpc": ["--protocol", "jsonrpc"]}
 RELABELLED = {
     # The published check fails a provider that scores a vector of another length.
     "long-vector-accepted": "error",

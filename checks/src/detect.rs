@@ -1,27 +1,95 @@
 //! Finds out which protocol a provider speaks.
+//!
+//! What is sent here that a provider may rightly dislike never goes on the record: the run starts afresh.
 
+use std::time::Duration;
+
+use crate::mcp::{self, Eras};
 use crate::session::{Blocked, Session, Step};
 use crate::transcript::Exchange;
-use crate::{Protocol, cgp, evidence};
+use crate::{Protocol, cgp, evidence, jsonrpc};
+
+/// A CGP provider that answers within this time sees nothing but CGP.
+const HEAD_START: Duration = Duration::from_millis(200);
 
 pub enum Found {
     /// With the opening exchange, if the connection is still fit for the run.
     Cgp(Option<Exchange>),
+    Mcp(Eras),
+    Jsonrpc,
+}
+
+fn speaks_cgp(exchange: &Exchange) -> bool {
+    let is_cgp = |body: &crate::transcript::Body| {
+        // Web frameworks have error bodies of their own.
+        let is_foreign_error = body.json().get("type").is("error") && !body.json().get("message").exists();
+        cgp::is_reply(body) && !jsonrpc::is_message(body) && !is_foreign_error || body.text().contains("\"handshake_ack\"")
+    };
+    exchange.messages().any(|(_, body)| is_cgp(body))
 }
 
 pub fn protocol(session: &mut Session) -> Step<Found> {
-    if session.options.protocol == Some(Protocol::Cgp) {
-        return Ok(Found::Cgp(None));
-    }
+    let found = match session.options.protocol {
+        Some(Protocol::Cgp) => Found::Cgp(None),
+        Some(Protocol::Jsonrpc) => Found::Jsonrpc,
+        Some(Protocol::Mcp) => Found::Mcp(mcp::find_eras(session)?),
+        None => any_protocol(session)?,
+    };
+    session.renew_patience();
+    Ok(found)
+}
+
+fn any_protocol(session: &mut Session) -> Step<Found> {
     session.connect()?;
     let mut opened = cgp::opening(session);
-    let speaks = |exchange: &Exchange| exchange.messages().any(|(_, body)| cgp::is_reply(body));
-    session.wait(&mut opened, |opened| speaks(opened) || opened.all_ended());
-    if speaks(&opened) {
+    if session.is_http() {
+        session.wait(&mut opened, |opened| speaks_cgp(opened) || opened.all_ended());
+        if let Some(error) = opened.never_reached(opened.sent[0].channel).filter(|error| error.contains("refused")) {
+            return Err(Blocked(format!("unreachable: {error}")));
+        }
+    } else {
+        session.linger(&mut opened, HEAD_START, |opened| speaks_cgp(opened) || jsonrpc::is_spoken_in(opened));
+    }
+    if speaks_cgp(&opened) && !matches!(opened.status(opened.sent[0].channel), Some(401 | 403)) {
         return Ok(Found::Cgp(Some(opened)));
     }
-    let unknown = || format!("no known protocol: {}", opened.silence(opened.sent[0].channel));
-    Err(Blocked(never_reached(&opened, session).unwrap_or_else(unknown)))
+    if !session.is_http() && !opened.is_broken() {
+        let mut hello = mcp::hello(session, true);
+        hello.events = std::mem::take(&mut opened.events);
+        let eras = mcp::await_hello(session, &mut hello, speaks_cgp);
+        (opened.events, opened.ending) = (hello.events, hello.ending);
+        if speaks_cgp(&opened) {
+            return Ok(Found::Cgp(cgp::resync(session, &mut opened, hello.sent.len()).then_some(opened)));
+        }
+        if let Some(eras) = eras.filter(Eras::is_mcp) {
+            return Ok(Found::Mcp(eras));
+        }
+    }
+    session.settle(&opened);
+    one_at_a_time(session, &opened)
+}
+
+/// The first try may have crashed or stalled a provider that answers when it is asked plainly.
+fn one_at_a_time(session: &mut Session, first: &Exchange) -> Step<Found> {
+    let cause = never_reached(first, session).unwrap_or_else(|| {
+        let output = first.messages().next().map(|(_, body)| format!("; its first output was {:?}", crate::clean::head(&session.options.cleaner.redact(&body.text()), 80)));
+        format!("no known protocol: {}{}", first.silence(first.sent[0].channel), output.unwrap_or_default())
+    });
+    let eras = mcp::find_eras(session)?;
+    if eras.is_mcp() {
+        return Ok(Found::Mcp(eras));
+    }
+    session.forgive_stalls();
+    session.connect()?;
+    let mut plain = session.exchange("handshake", "");
+    session.send(&mut plain, &serde_json::json!({"type": "handshake", "protocol_version": cgp::VERSION}));
+    session.wait(&mut plain, |plain| speaks_cgp(plain) || jsonrpc::is_spoken_in(plain) || plain.all_ended());
+    session.settle(&plain);
+    if speaks_cgp(&plain) {
+        return Ok(Found::Cgp(None));
+    }
+    let not_mcp = "no known protocol: it speaks JSON-RPC but not MCP; pass --protocol jsonrpc";
+    Err(Blocked(if eras.speaks_jsonrpc { not_mcp.into() } else { cause }))
 }
 
 /// Why the first exchange of a run says nothing about the provider at all.

@@ -46,6 +46,11 @@ pub trait Link {
         String::new()
     }
 
+    /// The path of the provider's URL.
+    fn path(&self) -> &str {
+        ""
+    }
+
     /// Opens a file that the provider cites, or says why it may not be read.
     fn open_cited(&self, uri: &str) -> Result<Box<dyn Read>, String>;
 }

@@ -170,7 +170,7 @@ impl Finding {
             request: None,
             reply: None,
             stderr: None,
-            citation: rule.citation.into(),
+            citation: rule.clause(),
             fix: rule.fix.into(),
             reproduce: None,
         }

@@ -27,6 +27,23 @@ pub struct Rule {
     pub citation: &'static str,
     pub summary: &'static str,
     pub fix: &'static str,
+    /// The first and the last revision that have it, for a protocol with dated revisions.
+    pub revisions: Option<(&'static str, &'static str)>,
+}
+
+impl Rule {
+    pub fn applies_to(&self, revision: Option<&str>) -> bool {
+        self.revisions.zip(revision).is_none_or(|((first, last), revision)| (first..=last).contains(&revision))
+    }
+
+    /// The citation, with the revisions that it holds for.
+    pub fn clause(&self) -> String {
+        match self.revisions {
+            Some((first, last)) if first == last => format!("{}, in {first}", self.citation),
+            Some((first, last)) => format!("{}, in {first} to {last}", self.citation),
+            None => self.citation.into(),
+        }
+    }
 }
 
 /// A named group of rules: the unit that passes, fails or is skipped.
@@ -37,15 +54,19 @@ pub struct CheckInfo {
     pub rules: &'static [&'static Rule],
 }
 
-/// Declares rules as `NAME: Level "id", "citation", "summary", "fix";`.
+/// Declares rules as `NAME: Level "id" [first, last], "citation", "summary", "fix";`. The revisions are optional.
 macro_rules! rules {
-    ($($vis:vis $name:ident: $level:ident $id:literal, $citation:literal, $summary:literal, $fix:literal;)*) => {
+    (@revisions) => { None };
+    (@revisions $first:ident $last:ident) => { Some(($crate::mcp::$first.date(), $crate::mcp::$last.date())) };
+    ($($vis:vis $name:ident: $level:ident $id:literal $([$first:ident, $last:ident])?,
+        $citation:literal, $summary:literal, $fix:literal;)*) => {
         $($vis static $name: $crate::Rule = $crate::Rule {
             id: $id,
             level: $crate::Level::$level,
             citation: $citation,
             summary: $summary,
             fix: $fix,
+            revisions: rules!(@revisions $($first $last)?),
         };)*
     };
 }

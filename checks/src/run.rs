@@ -7,18 +7,22 @@ use serde::{Deserialize, Serialize};
 use crate::clean::Cleaner;
 use crate::judge::{Judge, Terms};
 use crate::session::{Observer, PARTING, Session};
-use crate::{Entry, Link, Report, Selection, cgp, detect};
+use crate::{Entry, Link, Report, Selection, cgp, detect, jsonrpc, mcp};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 pub enum Protocol {
     Cgp,
+    Mcp,
+    Jsonrpc,
 }
 
 impl Protocol {
     pub fn name(self) -> &'static str {
         match self {
             Protocol::Cgp => "cgp",
+Protocol::Mcp => "mcp",
+Protocol::Jsonrpc => "jsonrpc",
         }
     }
 }
@@ -36,6 +40,12 @@ pub struct Options {
     pub deny_warnings: bool,
     /// CGP: the text to probe with.
     pub query: Option<String>,
+    /// MCP: the revisions to judge.
+    pub revisions: mcp::Revisions,
+    /// MCP: the tools that may be called.
+    pub calls: mcp::Calls,
+    /// Whether a bearer token goes with each request.
+    pub is_authorized: bool,
     pub cleaner: Cleaner,
 }
 
@@ -49,6 +59,9 @@ impl Default for Options {
             selection: Selection::default(),
             deny_warnings: false,
             query: None,
+revisions: mcp::Revisions::default(),
+calls: mcp::Calls::default(),
+is_authorized: false,
             cleaner: Cleaner::default(),
         }
     }
@@ -65,6 +78,8 @@ pub fn run(link: &mut dyn Link, options: &Options, observer: &mut dyn Observer) 
     let mut session = Session::new(link, options, observer);
     match detect::protocol(&mut session) {
         Ok(detect::Found::Cgp(opening)) => cgp::run(&mut session, opening),
+        Ok(detect::Found::Mcp(eras)) => mcp::run(&mut session, eras),
+Ok(detect::Found::Jsonrpc) => jsonrpc::run(&mut session),
         Err(blocked) => session.no_verdict(blocked.0),
     }
     session.disconnect(PARTING);
@@ -89,9 +104,11 @@ impl Replay {
 
     pub fn read(&mut self, entry: &Entry) {
         self.judge.note(entry);
-        if let Entry::Begin { protocol, transport, .. } = entry {
+        if let Entry::Begin { protocol, transport, revision } = entry {
             self.auditor = Some(match protocol {
                 Protocol::Cgp => Box::new(cgp::Survey::new(*transport)),
+Protocol::Mcp => Box::new(mcp::Survey::new(*transport, revision.as_deref())),
+Protocol::Jsonrpc => Box::new(jsonrpc::Ledger::new(jsonrpc::Dialect::Plain)),
             });
         }
         if let Some(auditor) = &mut self.auditor {

@@ -115,9 +115,15 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    /// Starts the limits on restarts and stalls afresh.
+    /// Allows more stalls, but remembers that there was one: start-up is not waited for in full again.
+    pub fn forgive_stalls(&mut self) {
+        self.stalls = self.stalls.min(1);
+    }
+
+    /// Starts the limits on restarts and stalls afresh, for a provider that has spoken at all.
     pub fn renew_patience(&mut self) {
-        (self.starts, self.stalls, self.losses) = (0, 0, 0);
+        (self.starts, self.losses) = (0, 0);
+        self.stalls = if self.start_up.is_some() { 0 } else { self.stalls.min(1) };
     }
 
     pub fn exchange(&self, intent: &str, probe: impl Into<String>) -> Exchange {
@@ -153,6 +159,12 @@ impl<'a> Session<'a> {
     pub fn wait(&mut self, exchange: &mut Exchange, done: impl Fn(&Exchange) -> bool) {
         let patience = self.patience();
         if !self.linger(exchange, patience, done) && !exchange.is_broken() {
+            self.time_out(exchange, patience);
+        }
+    }
+
+    /// Marks an exchange as having waited `patience` in vain.
+    pub fn time_out(&mut self, exchange: &mut Exchange, patience: Duration) {
             let seconds = patience.as_millis() as f64 / 1000.0;
             exchange.ending = Ending::TimedOut { seconds };
             self.stalls += 1;
@@ -160,7 +172,6 @@ impl<'a> Session<'a> {
                 let problem = format!("it wrote {bytes} bytes and never ended the message");
                 exchange.events.push(Event::Unframed { channel: 0, problem });
             }
-        }
     }
 
     /// Gathers events until `done`, or for `limit`. Says whether `done` was reached.
@@ -205,8 +216,11 @@ impl<'a> Session<'a> {
 
     /// Drops a connection that an exchange left unusable.
     pub fn settle(&mut self, exchange: &Exchange) {
+        let is_unreachable = |last: &Sent| {
+            last.http.as_ref().is_some_and(|head| head.method == "POST") && exchange.never_reached(last.channel).is_some()
+        };
         if exchange.is_broken()
-            || exchange.sent.last().is_some_and(|last| exchange.never_reached(last.channel).is_some())
+            || exchange.sent.last().is_some_and(is_unreachable)
         {
             self.disconnect(Duration::ZERO);
             self.losses += 1;

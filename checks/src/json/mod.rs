@@ -5,5 +5,5 @@ mod node;
 mod parse;
 
 pub use locate::{pointer_to, span_of};
-pub use node::{Node, integer, type_name};
+pub use node::{Node, integer, same, type_name};
 pub use parse::{MAX_PARSED_BYTES, ParseError, Parsed, parse};

@@ -28,6 +28,12 @@ impl<'a> Node<'a> {
         Self { value, anchor: value.unwrap_or(self.anchor), key }
     }
 
+    /// The part at a JSON Pointer, or this one if there is none.
+    pub fn at(self, pointer: &str) -> Self {
+        let part = self.value.and_then(|value| value.pointer(pointer));
+        part.map_or(self, |part| Self { value: Some(part), anchor: part, key: self.key })
+    }
+
     /// The items of an array; none for anything else.
     pub fn items(self) -> impl ExactSizeIterator<Item = Node<'a>> + Clone {
         let items = self.value.and_then(Value::as_array).map_or(&[][..], Vec::as_slice);
@@ -130,5 +136,15 @@ pub fn type_name(value: &Value) -> &'static str {
         Value::String(_) => "string",
         Value::Array(_) => "array",
         Value::Object(_) => "object",
+    }
+}
+
+/// Equality with numbers compared by value.
+pub fn same(a: &Value, b: &Value) -> bool {
+    match (a, b) {
+        (Value::Number(x), Value::Number(y)) => x.as_i128().zip(y.as_i128()).map_or(x.as_f64() == y.as_f64(), |(x, y)| x == y),
+        (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
+        (Value::Object(a), Value::Object(b)) => a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b))),
+        _ => a == b,
     }
 }

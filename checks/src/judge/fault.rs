@@ -55,3 +55,16 @@ impl<'a> Fault<'a> {
         self.actual.clone().or_else(at_place)
     }
 }
+
+impl<'a> Fault<'a> {
+    /// The fault of a message that is not one JSON text in UTF-8.
+    pub fn unless_json(body: &'a Body) -> Option<Self> {
+        let (variety, what) = match body.parsed() {
+            _ if body.is_blank() => ("blank", "an empty line".into()),
+            _ if !body.is_utf8() => ("utf-8", "a message that is not UTF-8".into()),
+            Err(error) => ("json", format!("output that is not JSON ({error})")),
+            Ok(_) => return None,
+        };
+        Some(Self::of(body, format!("it wrote {what}")).variety(variety))
+    }
+}

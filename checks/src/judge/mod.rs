@@ -25,6 +25,8 @@ pub struct Judge {
     cleaner: Cleaner,
     protocol: Option<Protocol>,
     revision: Option<String>,
+    /// Every revision that was judged.
+    revisions: Vec<Option<String>>,
     /// By check and rule.
     tallies: HashMap<(&'static str, &'static str), Tally>,
     /// By check and, where it is about one, rule.
@@ -38,6 +40,8 @@ pub struct Judge {
 #[derive(Default)]
 struct Tally {
     held: usize,
+    /// The first thing that the rule could not be judged on.
+    left_out: Option<String>,
     breaches: Vec<Breach>,
 }
 
@@ -61,6 +65,7 @@ impl Judge {
             Entry::Begin { protocol, revision, .. } => {
                 self.protocol = Some(*protocol);
                 self.revision = revision.as_deref().map(clean);
+                self.revisions.push(self.revision.clone());
             }
             Entry::Skipped { check, rule, reason } => {
                 self.skips.entry((check.clone(), rule.clone())).or_insert_with(|| clean(reason));
@@ -108,8 +113,10 @@ pub struct Audit<'a> {
 }
 
 impl Audit<'_> {
-    fn tally(&mut self, rule: &'static Rule) -> &mut Tally {
-        self.judge.tallies.entry((self.check, rule.id)).or_default()
+    /// None for a rule of another revision, which is then neither held nor broken.
+    fn tally(&mut self, rule: &'static Rule) -> Option<&mut Tally> {
+        let applies = rule.applies_to(self.judge.revision.as_deref());
+        applies.then(|| self.judge.tallies.entry((self.check, rule.id)).or_default())
     }
 
     /// Whether this check sent the exchange itself.
@@ -118,7 +125,9 @@ impl Audit<'_> {
     }
 
     pub fn held(&mut self, rule: &'static Rule) {
-        self.tally(rule).held += 1;
+        if let Some(tally) = self.tally(rule) {
+ tally.held += 1;
+ }
     }
 
     /// Records a rule as judged, without making that evidence for the check's pass.
@@ -152,7 +161,18 @@ impl Audit<'_> {
         skips.entry(key).or_insert_with(|| cleaner.line(&reason(), MESSAGE_CHARS));
     }
 
+    /// Says that a rule was not judged on one thing. It shows even if the rule holds on others.
+    pub fn left_out(&mut self, rule: &'static Rule, reason: impl FnOnce() -> String) {
+        if self.tally(rule).is_some_and(|tally| tally.left_out.is_none()) {
+            let reason = self.judge.cleaner.line(&reason(), MESSAGE_CHARS);
+            self.judge.tallies.entry((self.check, rule.id)).or_default().left_out = Some(reason);
+        }
+    }
+
     pub fn broke(&mut self, rule: &'static Rule, fault: Fault) {
+        if self.tally(rule).is_none() {
+            return;
+        }
         let Judge { tallies, cleaner, revision, .. } = &mut *self.judge;
         let breaches = &mut tallies.entry((self.check, rule.id)).or_default().breaches;
         let mut same_revision = breaches.iter_mut().filter(|known| known.finding.revision == *revision).enumerate();

@@ -41,6 +41,7 @@ impl Judge {
         for rule in check.rules {
             let tally = self.tallies.get(&(check.name, rule.id));
             let skip = |reason: &str| Skip { rule: rule.id.into(), reason: reason.into() };
+            skips.extend(tally.and_then(|tally| tally.left_out.as_deref()).map(skip));
             match tally {
                 _ if !terms.selection.has_rule(check.name, rule.id) => skips.push(skip("deselected")),
                 Some(tally) if tally.breaches.is_empty() => {
@@ -48,6 +49,9 @@ impl Judge {
                     observations += tally.held;
                 }
                 Some(tally) => findings.extend(tally.breaches.iter().map(|b| self.finding(check, b, terms))),
+                None if !self.revisions.is_empty() && !self.revisions.iter().any(|r| rule.applies_to(r.as_deref())) => {
+                    skips.push(skip("other revision"));
+                }
                 None => skips.push(skip(reason(Some(rule.id)).map_or(NOTHING, String::as_str))),
             }
         }

@@ -75,8 +75,9 @@ impl Reader {
             Shape::Literal(text)
         } else if self.take("[") {
             let item = self.choice();
+            let most = if self.take(";") { self.word().parse().expect("a number of items") } else { usize::MAX };
             self.expect("]");
-            Shape::Array(Box::new(item))
+            Shape::Array(Box::new(item), most)
         } else if self.take("{") {
             let mut members = Vec::new();
             while !self.take("}") {

@@ -1,7 +1,7 @@
 //! Message shapes in a small schema language, and the check of a value against them.
 //!
 //! ```text
-//! Name = { required: string, optional?: [Other], newer?@3..: uri, ...Base, *: number }
+//! Name = { required: string, optional?: [Other], few: [string; 100], newer?@3..: uri, ...Base, *: number }
 //! Other = "literal" | integer | Newer@2.. | Older@..4
 //! ```
 //!
@@ -27,7 +27,8 @@ pub struct Shapes {
 enum Shape {
     Named(&'static str),
     Literal(&'static str),
-    Array(Box<Shape>),
+    /// With the most items that it may have.
+    Array(Box<Shape>, usize),
     Object(Vec<Member>),
     Choice(Vec<(Shape, Editions)>),
 }
@@ -65,8 +66,9 @@ impl Shapes {
         Self { named: grammar::definitions(source) }
     }
 
-    pub fn has(&self, name: &str) -> bool {
-        self.named.contains_key(name)
+    /// The name as the definitions hold it, if they have such a shape.
+    pub fn find(&self, name: &str) -> Option<&'static str> {
+        self.named.get_key_value(name).map(|(name, _)| *name)
     }
 
     /// Every part of `node` that does not fit the shape `name` in this edition.
@@ -102,7 +104,7 @@ impl<'a> Walk<'_, 'a> {
                 None => self.misfits.push(Misfit { node, expected: self.describe(shape) }),
             },
             Shape::Literal(_) => {}
-            Shape::Array(item) => node.items().for_each(|node| self.check(item, node)),
+            Shape::Array(item, _) => node.items().for_each(|node| self.check(item, node)),
             Shape::Object(members) => members.iter().for_each(|m| self.check_member(m, node)),
             Shape::Choice(choices) => self.check_choice(shape, choices, node),
         }
@@ -153,7 +155,7 @@ impl<'a> Walk<'_, 'a> {
     fn has_outline(&self, shape: &Shape, node: Node) -> bool {
         match self.resolve(shape) {
             Shape::Literal(text) => node.is(text),
-            Shape::Array(_) => node.is_array(),
+            Shape::Array(_, most) => node.is_array() && node.items().len() <= *most,
             Shape::Object(_) => node.is_object(),
             Shape::Named(_) | Shape::Choice(_) => true,
         }
@@ -172,7 +174,8 @@ impl<'a> Walk<'_, 'a> {
         match (shape, self.resolve(shape)) {
             (Shape::Named(name), Shape::Object(_)) => format!("an object ({name})"),
             (_, Shape::Object(_)) => "an object".into(),
-            (_, Shape::Array(_)) => "an array".into(),
+            (_, Shape::Array(_, usize::MAX)) => "an array".into(),
+(_, Shape::Array(_, most)) => format!("an array of at most {most}"),
             (_, Shape::Literal(text)) => format!("\"{text}\""),
             (_, Shape::Named(name)) => describe_scalar(name).into(),
             (_, Shape::Choice(choices)) => {

@@ -5,6 +5,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::{Args, Parser, Subcommand, ValueEnum};
+use inspect::checks::mcp::{Calls, Revisions};
 use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Stdio, Target};
 
@@ -98,6 +99,8 @@ pub struct DemoArgs {
 pub enum ProtocolChoice {
     Auto,
     Cgp,
+    Mcp,
+    Jsonrpc,
 }
 
 impl ProtocolChoice {
@@ -105,6 +108,8 @@ impl ProtocolChoice {
         match self {
             Self::Auto => None,
             Self::Cgp => Some(Protocol::Cgp),
+Self::Mcp => Some(Protocol::Mcp),
+Self::Jsonrpc => Some(Protocol::Jsonrpc),
         }
     }
 }
@@ -148,6 +153,15 @@ pub struct RunArgs {
     /// CGP: read cited files only under this folder; needed for a provider on another machine
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,
+    /// MCP: the revision to judge [default: the newest of each era that the server speaks]
+    #[arg(long, value_name = "DATE|all")]
+    revision: Option<Revisions>,
+    /// MCP: call this tool, with these arguments or with ones made from its schema
+    #[arg(long, value_name = "NAME[=JSON]")]
+    call: Vec<String>,
+    /// MCP: call the tools that are annotated read-only and closed-world
+    #[arg(long)]
+    call_read_only: bool,
     #[command(flatten)]
     select: SelectArgs,
     #[command(flatten)]
@@ -159,6 +173,12 @@ pub struct RunArgs {
 pub fn seconds(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds from 0.001 to 86400".into())
+}
+
+fn named_call(text: &str) -> Result<(String, Option<serde_json::Value>)> {
+    let Some((name, arguments)) = text.split_once('=') else { return Ok((text.into(), None)) };
+    let arguments: serde_json::Map<_, _> = serde_json::from_str(arguments).with_context(|| format!("--call {name}: the arguments must be a JSON object"))?;
+    Ok((name.into(), Some(arguments.into())))
 }
 
 /// A flag with its value, for a reproduce command.
@@ -182,6 +202,7 @@ impl StdioArgs {
         let spec = Stdio { command: self.command.clone(), env, cwd: self.cwd.clone(), framing: self.framing };
         let mut target = Target::from(Endpoint::Stdio(spec));
         target.flags.extend(self.env.iter().flat_map(|setting| flag("--env", Some(setting))));
+        target.flags.extend(flag("--framing", (self.framing == Framing::ContentLength).then_some("content-length")));
         target.flags.extend(flag("--cwd", self.cwd.as_ref().map(|cwd| cwd.display())));
         Ok(target)
     }
@@ -251,6 +272,8 @@ impl RunArgs {
             selection: self.select.selection()?,
             deny_warnings: self.select.deny_warnings,
             query: self.query.clone(),
+            revisions: self.revision.unwrap_or_default(),
+            calls: Calls { named: self.call.iter().map(|call| named_call(call)).collect::<Result<_>>()?, read_only: self.call_read_only },
             ..self.limits.options()
         })
     }
@@ -262,6 +285,8 @@ impl RunArgs {
             flag("--query", self.query.as_ref()),
             flag("--root", self.root.as_ref().map(|root| root.display())),
             switch("--deny-warnings", self.select.deny_warnings),
+            self.call.iter().flat_map(|call| flag("--call", Some(call))).collect(),
+            switch("--call-read-only", self.call_read_only),
             self.limits.flags(),
         ]
         .concat()

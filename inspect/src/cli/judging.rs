@@ -16,7 +16,7 @@ pub fn run(mut target: Target, args: &RunArgs) -> Result<u8> {
 }
 
 pub fn demo(args: DemoArgs) -> Result<u8> {
-    let protocol = args.run.protocol.chosen().map_or("cgp", |protocol| protocol.name());
+    let protocol = args.run.protocol.chosen().map_or("cgp", inspect::Protocol::name);
     let mode: Vec<_> = args.misbehave.iter().flat_map(|mode| ["--misbehave".to_owned(), mode.clone()]).collect();
     let arguments = [vec!["--protocol".into(), protocol.into()], mode.clone()].concat();
     inspect_example_provider::check_arguments(&arguments)?;

@@ -8,10 +8,7 @@ fn rule_text(rule: &Rule) -> String {
         "{} ({})\n  {}\n  written in: {}\n  fix: {}\n",
         rule.id,
         rule.level.name(),
-        rule.summary,
-        rule.citation,
-        rule.fix
-    )
+        rule.summary, rule.clause(), rule.fix)
 }
 
 fn rule_ids(check: &CheckInfo) -> String {
@@ -58,7 +55,7 @@ pub fn markdown() -> String {
                 check.name, check.summary
             );
             for rule in check.rules {
-                let cells = [&format!("`{}`", rule.id), rule.level.name(), rule.summary, rule.citation, rule.fix];
+                let cells = [&format!("`{}`", rule.id), rule.level.name(), rule.summary, &rule.clause(), rule.fix];
                 page += &format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
             }
         }

@@ -9,7 +9,7 @@ pub struct Mode {
     pub checks: Vec<&'static str>,
     /// The rules that it says it breaks, written `§ID`. The first is its aim.
     pub rules: Vec<String>,
-    /// The words in `[needs …]`: a transport, or flags for the run.
+    /// The words in `[needs …]`: a transport, a revision, or `token`.
     pub needs: Vec<String>,
 }
 

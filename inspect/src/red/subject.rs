@@ -7,7 +7,7 @@ use inspect_checks::transcript::Exchange;
 use inspect_checks::{Link, Options, Report};
 
 use super::Mode;
-use crate::Target;
+use crate::{Endpoint, Http, Target};
 
 pub trait Subject: Sync {
     fn help(&self) -> Result<String, String>;
@@ -67,13 +67,20 @@ impl Subject for Provider {
     fn run(&self, arguments: &[&str], mode: &Mode) -> Vec<(&'static str, Report)> {
         let command = extended(&self.command, arguments);
         let needs = |word: &str| mode.needs.iter().any(|needed| needed == word);
-        let judge = |target: Target| target.judge(&self.options).map_err(|error| error.0);
+        let mut options = self.options.clone();
+        options.calls.read_only = self.is_bundled;
+        options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
+        let judge = |target: Target| target.judge(&options).map_err(|error| error.0);
+        let over_http = |url: String| {
+            let bearer = needs("token").then(|| ("authorization".into(), format!("Bearer {}", inspect_example_provider::mcp::TOKEN)));
+            judge(Endpoint::Http(Http { url, headers: Vec::from_iter(bearer), ..Http::default() }).into())
+        };
         let mut runs = Vec::new();
         if !needs("http") || !self.is_bundled {
             runs.push(("stdio", judge(Target::stdio(command.clone()))));
         }
         if !needs("stdio") && self.is_bundled {
-            runs.push(("http", serve(&command).and_then(|(_server, url)| judge(Target::http(url)))));
+            runs.push(("http", serve(&command).and_then(|(_server, url)| over_http(url))));
         }
         runs.into_iter().map(|(transport, report)| (transport, report.unwrap_or_else(no_verdict))).collect()
     }

@@ -54,8 +54,9 @@ pub fn checked_url(text: &str, plain: &str, allow_plaintext: bool) -> Result<Url
 
 fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Error> {
     let name = HeaderName::try_from(name).map_err(|_| Error("a header's name is malformed".into()))?;
-    let value =
-        HeaderValue::try_from(value).map_err(|_| Error(format!("the value of the header {name} is malformed")))?;
+    // A value that was read from a response goes back as the same bytes.
+    let latin1: Option<Vec<u8>> = value.chars().map(|c| u8::try_from(c).ok()).collect();
+    let value = HeaderValue::from_bytes(latin1.as_deref().unwrap_or(value.as_bytes())).map_err(|_| Error(format!("the value of the header {name} is malformed")))?;
     Ok((name, value))
 }
 
@@ -170,6 +171,10 @@ impl Link for HttpLink {
     fn close(&mut self, _grace: Duration) {
         self.open.drain().for_each(|(_, task)| task.abort());
         self.inbox = Inbox::new();
+    }
+
+    fn path(&self) -> &str {
+        self.url.path()
     }
 
     fn open_cited(&self, uri: &str) -> Result<Box<dyn Read>, String> {

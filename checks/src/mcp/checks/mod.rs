@@ -1,0 +1,112 @@
+//! One file for each check, and the list that orders them.
+
+mod auth;
+mod caching;
+mod calls;
+mod cancellation;
+mod capabilities;
+mod completion;
+mod headers;
+mod http;
+mod lifecycle;
+mod logging;
+mod messages;
+mod pagination;
+mod progress;
+mod prompts;
+mod resources;
+mod sessions;
+mod sse;
+mod stateless;
+mod subscriptions;
+mod tasks;
+mod tools;
+
+pub(super) use auth::judge_refusal;
+pub(super) use tools::header_parameters;
+
+use super::{Check, R2, Survey};
+use crate::jsonrpc::checks::{self as plain, invalid};
+use crate::jsonrpc::{Call, Turn};
+use crate::judge::Fault;
+use crate::CheckInfo;
+
+/// A JSON-RPC check, run as it is.
+macro_rules! reused {
+    ($module:ident, $gate:expr) => {
+        &Check {
+            info: CheckInfo { ..plain::$module::CHECK.info },
+            gate: $gate,
+            probe: |prober| (plain::$module::CHECK.probe)(prober),
+            audit: |_, turn, audit| (plain::$module::CHECK.audit)(turn, audit),
+        }
+    };
+}
+
+/// MCP forbids a client to send invalid input, so a server owes it no answer.
+static INVALID_INPUT: Check = Check {
+    info: CheckInfo {
+        name: "mcp-invalid-input",
+        summary: "Invalid input is ignored or gets the standard errors, and the server lives on.",
+        rules: &[&invalid::SURVIVES, &invalid::CODE],
+    },
+    gate: always,
+    probe: |prober| invalid::probe(prober),
+    audit: |_, turn, audit| invalid::audit(turn, audit),
+};
+
+/// In the order of their probes: those that may end the connection come last.
+pub(super) static ALL: &[&Check] = &[
+    reused!(messages, always),
+    &messages::CHECK,
+    &http::CHECK,
+    reused!(ids, always),
+    reused!(notifications, always),
+    reused!(errors, always),
+    &capabilities::CHECK,
+    &pagination::CHECK,
+    &logging::CHECK,
+    &tools::CHECK,
+    &resources::CHECK,
+    &prompts::CHECK,
+    &completion::CHECK,
+    &calls::CHECK,
+    &tasks::CHECK,
+    &progress::CHECK,
+    &caching::CHECK,
+    &subscriptions::CHECK,
+    &stateless::CHECK,
+    &headers::CHECK,
+    &sse::CHECK,
+    &auth::CHECK,
+    reused!(batches, |survey| survey.unless_revision(R2, R2)),
+    &cancellation::CHECK,
+    &INVALID_INPUT,
+    &sessions::CHECK,
+    &lifecycle::CHECK,
+];
+
+fn always(_: &Survey) -> Option<String> {
+    None
+}
+
+/// A fault at the part of the reply that says how the call went.
+fn outcome_fault<'e>(call: &Call<'e>, what: &str) -> Fault<'e> {
+    let (node, outcome) = call.outcome();
+    Fault::at(node, format!("{what} got {outcome}")).got(outcome).variety(call.method())
+}
+
+/// The HTTP status of the first thing that an exchange of this intent sent.
+fn first_status(turn: &Turn, intent: &str) -> Option<u16> {
+    turn.exchange.status(turn.exchange.sent.first().filter(|_| turn.intent() == intent)?.channel)
+}
+
+fn status_fault(turn: &Turn, status: u16, expected: &str) -> Fault<'static> {
+    Fault::new(format!("{} got HTTP {status}", turn.probe())).expected(format!("HTTP {expected}")).got(status).variety(turn.intent())
+}
+
+/// Whether a result is the final one, not a request for input or a task.
+fn is_complete(call: &Call) -> bool {
+    let kind = call.result().get("resultType");
+    call.succeeded() && (!kind.exists() || kind.is("complete")) && !(call.method() == "tools/call" && call.result().get("task").is_object())
+}

@@ -1,0 +1,71 @@
+use serde_json::{Value, json};
+
+use super::outcome_fault;
+use crate::CheckInfo;
+use crate::json::Node;
+use crate::jsonrpc::checks::expect_code;
+use crate::jsonrpc::{Caller, INVALID_PARAMS, METHOD_NOT_FOUND, Turn};
+use crate::judge::{Audit, Fault};
+use crate::mcp::{Check, Prober, Survey};
+use crate::session::Step;
+
+rules! {
+    GET: Error "M-prompt-get", "server/prompts, Getting a Prompt",
+        "A listed prompt can be fetched.", "Serve `prompts/get` for each listed name, and mark the arguments that it needs as required.";
+    ERRORS: Warning "M-prompt-errors", "server/prompts, Error Handling",
+        "An unknown prompt, or a missing required argument, gets -32602.", "Validate the name and the arguments, and answer with error -32602.";
+    MEDIA: Error "M-prompt-media", "server/prompts, PromptMessage",
+        "Images, audio and embedded resources in a prompt have a MIME type.", "Set `mimeType`, such as `image/png`.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo { name: "mcp-prompts", summary: "Listed prompts can be fetched, and others cannot.", rules: &[&GET, &ERRORS, &MEDIA] },
+    gate: |survey| survey.unless_declared("prompts"),
+    probe,
+    audit,
+};
+
+const SAMPLE: usize = 24;
+pub const UNLISTED: &str = "inspect_no_such_prompt";
+
+/// A value for each required argument. A digit suits text and numbers alike.
+pub fn required_arguments(prompt: &Value) -> Value {
+    let required = Node::root(prompt).get("arguments").items().filter(|argument| argument.get("required").is_true());
+    required.filter_map(|argument| Some((argument.get("name").str()?, "1"))).collect()
+}
+
+fn probe(prober: &mut Prober) -> Step {
+    for prompt in prober.survey.prompts().sample(SAMPLE) {
+        let (name, arguments) = (&prompt["name"], required_arguments(&prompt));
+        let takes_some = arguments != json!({});
+        prober.call("get-prompt", &format!("the prompt {name}"), "prompts/get", json!({"name": name, "arguments": arguments}))?;
+        if takes_some {
+            prober.call("refused-prompt", &format!("the prompt {name} without its arguments"), "prompts/get", json!({"name": name, "arguments": {}}))?;
+        }
+    }
+    prober.call("refused-prompt", "an unknown prompt", "prompts/get", json!({"name": UNLISTED})).map(drop)
+}
+
+fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
+    if let Some(call) = turn.answered("refused-prompt").filter(|call| !call.result().get("resultType").is("input_required")) {
+        expect_code(audit, &ERRORS, call, turn.probe(), &[INVALID_PARAMS]);
+    }
+    if let Some(call) = turn.answered("get-prompt") {
+        // A made-up argument may rightly be refused.
+        let has_arguments = call.params().get("arguments").members().next().is_some();
+        let is_unknown = call.code() == Some(METHOD_NOT_FOUND) || call.code() == Some(INVALID_PARAMS) && !has_arguments;
+        if is_unknown || call.succeeded() {
+            audit.expect(&GET, !is_unknown, || outcome_fault(call, turn.probe()).expected("its messages"));
+        }
+    }
+    let messages = turn.requests().filter(|call| call.method() == "prompts/get").flat_map(|call| call.result().get("messages").items());
+    for content in messages.map(|message| message.get("content")) {
+        let mime = match content.get("type").str() {
+            Some("image" | "audio") => content.get("mimeType"),
+            Some("resource") => content.get("resource").get("mimeType"),
+            _ => continue,
+        };
+        let is_mime = mime.str().and_then(|text| text.split_once('/')).is_some_and(|(kind, subtype)| !kind.is_empty() && !subtype.is_empty());
+        audit.expect(&MEDIA, is_mime, || Fault::at(mime, format!("{} content has no MIME type", content.get("type"))).expected("type/subtype"));
+    }
+}

@@ -1,0 +1,83 @@
+use super::http::bodiless;
+use super::{first_status, status_fault};
+use crate::CheckInfo;
+use crate::jsonrpc::{Caller, Turn};
+use crate::judge::{Audit, Fault};
+use crate::mcp::{Check, Prober, R2, R3, R4, Survey};
+use crate::session::Step;
+
+rules! {
+    ID: Error "M-session-id" [R2, R4], "basic/transports, Session Management",
+        "A session id is made of visible ASCII.", "Use a UUID.";
+    UNGUESSABLE: Warning "M-session-random" [R2, R4], "basic/transports, Session Management",
+        "A session id is long enough not to be guessed.", "Take 128 bits from a secure generator.";
+    REQUIRED: Warning "M-session-required" [R2, R4], "basic/transports, Session Management",
+        "A request without the session id is served, or gets 400.", "Answer 400.";
+    ENDED: Error "M-session-ended" [R2, R4], "basic/transports, Session Management",
+        "A request in a session that has ended gets 404.", "Answer 404 for an unknown session id; it tells the client to start a new session.";
+    VERSION_HEADER: Error "M-version-header" [R3, R4], "basic/transports, Protocol Version Header",
+        "An invalid or unsupported `MCP-Protocol-Version` gets 400.", "Check the header on every request after `initialize`.";
+    VERSION_DEFAULT: Warning "M-version-default" [R3, R4], "basic/transports, Protocol Version Header",
+        "A request without that header is served.", "Fall back to the session's version, or to 2025-03-26.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "mcp-sessions",
+        summary: "The session and version headers of the handshake era are checked.",
+        rules: &[&ID, &UNGUESSABLE, &REQUIRED, &ENDED, &VERSION_HEADER, &VERSION_DEFAULT],
+    },
+    gate: |survey| survey.unless_streamable_http().or(survey.unless_revision(R2, R4)),
+    probe,
+    audit,
+};
+
+const MIN_ID_CHARS: usize = 16;
+
+fn with_header(prober: &mut Prober, intent: &str, what: &str, name: &str, value: Option<&str>) -> Step {
+    let request = prober.sentinel();
+    prober.ask_with(intent, what, &request, |head| head.headers.set(name, value)).map(drop)
+}
+
+fn probe(prober: &mut Prober) -> Step {
+    if prober.survey.revision >= R3 {
+        for version in ["1999-01-01", "2099-01-01", "not-a-version"] {
+            with_header(prober, "bad-version-header", &format!("the version header {version}"), "mcp-protocol-version", Some(version))?;
+        }
+        with_header(prober, "bad-no-version-header", "a request without the version header", "mcp-protocol-version", None)?;
+    }
+    prober.ready()?;
+    if prober.session_id.is_none() {
+        [&ID, &UNGUESSABLE, &REQUIRED, &ENDED].into_iter().for_each(|rule| prober.session.skip(Some(rule), "not declared: a session id"));
+        return Ok(());
+    }
+    with_header(prober, "bad-no-session", "a request without the session id", "mcp-session-id", None)?;
+    let (channel, deleted) = bodiless(prober, "delete", "DELETE", prober.session_head("DELETE"))?;
+    if !matches!(deleted.status(channel), Some(200..300)) {
+        prober.session.skip(Some(&ENDED), "nothing to judge: the server does not let a client end its session");
+        return Ok(());
+    }
+    let request = prober.sentinel();
+    prober.ask("bad-ended-session", "a request in an ended session", &request)?;
+    prober.session_id = None;
+    prober.part();
+    Ok(())
+}
+
+fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
+    if let Some(id) = survey.session_id.as_deref().filter(|_| turn.intent() == "initialize") {
+        audit.expect(&ID, !id.is_empty() && id.chars().all(|c| c.is_ascii_graphic()), || Fault::new(format!("the session id {id:?} is not all visible ASCII")));
+        audit.expect(&UNGUESSABLE, id.len() >= MIN_ID_CHARS, || Fault::new(format!("the session id has only {} characters", id.len())));
+    }
+    let expectations: [(_, _, fn(u16) -> bool, _); 4] = [
+        ("bad-version-header", &VERSION_HEADER, |status| status == 400, "400"),
+        ("bad-no-version-header", &VERSION_DEFAULT, |status| status == 200, "200"),
+        ("bad-no-session", &REQUIRED, |status| status == 400 || status == 200, "400"),
+        ("bad-ended-session", &ENDED, |status| status == 404, "404"),
+    ];
+    for (intent, rule, is_right, expected) in expectations {
+        if let Some(status) = first_status(turn, intent) {
+            audit.expect(rule, is_right(status), || status_fault(turn, status, expected));
+        }
+    }
+}

@@ -1,0 +1,148 @@
+//! An MCP server for all five revisions, over stdio, Streamable HTTP and HTTP+SSE.
+
+mod faults;
+mod features;
+mod http;
+mod http_faults;
+mod tools;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use anyhow::Result;
+use serde_json::{Value, json};
+
+use crate::mode::Mode;
+use crate::rpc::{self, Answer, Edit, Headers, Outgoing, error, notification};
+use crate::serve;
+
+/// The bearer token of the modes that need one.
+pub const TOKEN: &str = "example-token";
+const HANDSHAKE_ERA: [&str; 4] = ["2024-11-05", "2025-03-26", "2025-06-18", "2025-11-25"];
+const WITH_BATCHES: &str = HANDSHAKE_ERA[1];
+const WITH_TASKS: &str = HANDSHAKE_ERA[3];
+const STATELESS: &str = "2026-07-28";
+const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
+const LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
+
+pub fn modes() -> impl Iterator<Item = &'static Mode<Edit>> {
+    rpc::faults::SHARED.iter().chain(faults::TABLES.iter().copied().flatten()).chain(http_faults::HTTP)
+}
+
+struct Server {
+    edit: Option<Edit>,
+    /// The mode's needs: `stateless` drops the handshake, `sse` picks the old transport, `token` protects the server.
+    needs: &'static str,
+    state: Mutex<State>,
+}
+
+#[derive(Default)]
+struct State {
+    /// The agreed revision by session id. The one session of stdio has the empty id.
+    sessions: HashMap<String, &'static str>,
+    tasks: HashMap<String, tools::Task>,
+    streams: HashMap<String, tokio::sync::mpsc::UnboundedSender<Vec<u8>>>,
+    counter: u64,
+}
+
+fn server_info() -> Value {
+    json!({"name": "example-provider", "version": env!("CARGO_PKG_VERSION")})
+}
+
+fn invalid(message: &str) -> Value {
+    error(-32602, message)
+}
+
+fn unsupported(requested: &Value) -> Value {
+    json!({"code": -32022, "message": "Unsupported protocol version", "data": {"supported": [STATELESS], "requested": requested}})
+}
+
+fn capabilities(revision: &str) -> Value {
+    let mut all = json!({"tools": {"listChanged": true}, "resources": {"subscribe": true}, "prompts": {}, "logging": {}});
+    if revision >= WITH_BATCHES {
+        all["completions"] = json!({});
+    }
+    if revision == WITH_TASKS {
+        all["tasks"] = json!({"cancel": {}, "requests": {"tools": {"call": {}}}});
+    }
+    all
+}
+
+impl Server {
+    fn state(&self) -> MutexGuard<'_, State> {
+        self.state.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    fn is_stateless(&self, message: &Value) -> bool {
+        let is_marked = message["params"]["_meta"].get(VERSION_KEY).is_some() || message["method"] == "server/discover";
+        self.needs.contains("stateless") || is_marked && !self.needs.contains("handshake") && !self.needs.contains("sse")
+    }
+
+    fn respond(&self, message: Option<&Value>, session: &str, out: &mut Outgoing) {
+        let revision = self.state().sessions.get(session).copied();
+        out.reply = rpc::dispatch(message, revision == Some(WITH_BATCHES), &mut |request| {
+            request.get("id")?;
+            if self.is_stateless(request) {
+                self.stateless(request, &mut out.before)
+            } else {
+                Some(self.in_session(request, session, revision, &mut out.before))
+            }
+        });
+    }
+
+    fn in_session(&self, request: &Value, session: &str, revision: Option<&str>, before: &mut Vec<Value>) -> Answer {
+        let params = &request["params"];
+        match (request["method"].as_str().unwrap_or_default(), revision) {
+            ("initialize", _) => {
+                let agreed = HANDSHAKE_ERA.into_iter().find(|known| params["protocolVersion"] == *known).unwrap_or(WITH_TASKS);
+                self.state().sessions.insert(session.into(), agreed);
+                Ok(json!({"protocolVersion": agreed, "capabilities": capabilities(agreed), "serverInfo": server_info()}))
+            }
+            ("ping", _) => Ok(json!({})),
+            (_, None) => Err(error(-32600, "send initialize first")),
+            ("logging/setLevel", _) if !LEVELS.iter().any(|level| params["level"] == *level) => Err(invalid("no such level")),
+            ("logging/setLevel" | "resources/subscribe" | "resources/unsubscribe", _) => Ok(json!({})),
+            (method, Some(WITH_TASKS)) if method.starts_with("tasks/") => tools::manage_task(method, params, &mut self.state().tasks),
+            (method, Some(revision)) => features::serve(method, params, revision, &mut self.state().tasks, before),
+        }
+    }
+
+    /// None for a subscription, which stays unanswered.
+    fn stateless(&self, request: &Value, before: &mut Vec<Value>) -> Option<Answer> {
+        let (method, params) = (request["method"].as_str()?, &request["params"]);
+        let (meta, level) = (&params["_meta"], &params["_meta"]["io.modelcontextprotocol/logLevel"]);
+        let answer = match method {
+            "initialize" => Err(unsupported(&params["protocolVersion"])),
+            _ if !meta[VERSION_KEY].is_string() || !meta["io.modelcontextprotocol/clientCapabilities"].is_object() => Err(invalid("_meta is incomplete")),
+            _ if meta[VERSION_KEY] != STATELESS => Err(unsupported(&meta[VERSION_KEY])),
+            _ if !level.is_null() && !LEVELS.iter().any(|known| level == known) => Err(invalid("no such level")),
+            "server/discover" => Ok(json!({"supportedVersions": [STATELESS], "capabilities": capabilities(STATELESS)})),
+            "subscriptions/listen" => {
+                let granted = if params["notifications"]["toolsListChanged"] == true { json!({"toolsListChanged": true}) } else { json!({}) };
+                let params = json!({"notifications": granted, "_meta": {"io.modelcontextprotocol/subscriptionId": request["id"]}});
+                before.push(notification("notifications/subscriptions/acknowledged", params));
+                return None;
+            }
+            _ => features::serve(method, params, STATELESS, &mut HashMap::new(), before),
+        };
+        Some(answer.map(|mut result| {
+            result["resultType"] = "complete".into();
+            result["_meta"] = json!({"io.modelcontextprotocol/serverInfo": server_info()});
+            if method.ends_with("/list") || ["server/discover", "resources/read"].contains(&method) {
+                (result["ttlMs"], result["cacheScope"]) = (60_000.into(), "public".into());
+            }
+            result
+        }))
+    }
+}
+
+pub fn serve(http: Option<&str>, mode: Option<&str>) -> Result<()> {
+    let mode = modes().find(|known| Some(known.name) == mode);
+    let server = Arc::new(Server { edit: mode.map(|mode| mode.edit), needs: mode.map_or("", |mode| mode.needs), state: Mutex::default() });
+    if let Some(address) = http {
+        return serve::http(address, "/mcp", http::router(server));
+    }
+    serve::lines(|line| Outgoing::make(server.edit, "", Headers::new(), line, |message, _, out| server.respond(message, "", out)).for_stdio(rpc::line))?;
+    Outgoing::make(server.edit, "EOF", Headers::new(), b"", |_, _, _| {});
+    Ok(())
+}
