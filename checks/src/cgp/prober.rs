@@ -41,6 +41,7 @@ pub struct Prober<'s, 'a> {
     pub(super) opening_failed: bool,
     requests: usize,
     hashed_bytes: u64,
+    checked_claims: std::collections::HashSet<u64>,
 }
 
 /// A reply envelope, or a line that was clearly meant as one.
@@ -58,6 +59,18 @@ pub fn is_reply(body: &Body) -> bool {
 
 pub fn first_reply(exchange: &Exchange) -> Node<'_> {
     exchange.messages().find(|(_, body)| is_reply(body)).map_or(Node::absent(), |(_, body)| body.json())
+}
+
+/// An error that is about the provider's state, not about the request (X1, X2).
+fn may_pass(reply: Node) -> bool {
+    let lasting = [
+        "bad_request",
+        "unsupported_kind",
+        "unsupported_representation",
+        "incompatible_version",
+        "budget_unsatisfiable",
+    ];
+    reply.get("type").is("error") && !lasting.iter().any(|code| reply.get("code").is(code))
 }
 
 pub fn handshake(version: &str) -> Value {
@@ -100,7 +113,16 @@ impl<'s, 'a> Prober<'s, 'a> {
         let transport = session.link.transport();
         session.record(&Entry::Begin { protocol: Protocol::Cgp, transport, revision: None });
         let (survey, search) = (Survey::new(transport), Value::Null);
-        Self { session, survey, search, widest: (8, 4096), opening_failed: false, requests: 0, hashed_bytes: 0 }
+        Self {
+            session,
+            survey,
+            search,
+            widest: (8, 4096),
+            opening_failed: false,
+            requests: 0,
+            hashed_bytes: 0,
+            checked_claims: Default::default(),
+        }
     }
 
     fn note(&mut self, entry: &Entry) {
@@ -123,11 +145,13 @@ impl<'s, 'a> Prober<'s, 'a> {
             return;
         }
         let frames = exchange.messages().flat_map(|(_, body)| body.json().get("result").get("frames").items());
-        for (_, (uri, range)) in frames.flat_map(checks::cited_files) {
-            let known = &self.survey.files;
-            if known.len() >= MAX_REMEMBERED || known.contains_key(&(uri.clone(), range.clone())) {
+        for (declared, place) in frames.flat_map(checks::cited_files) {
+            // A file may change during a run, so each new claim about it is checked afresh.
+            let claim = super::survey::fingerprint((&place, declared.str()));
+            if self.checked_claims.len() >= MAX_REMEMBERED || !self.checked_claims.insert(claim) {
                 continue;
             }
+            let (uri, range) = place;
             let digest = self.session.link.open_cited(&uri).and_then(|file| {
                 let allowance = MAX_REHASHED_BYTES - self.hashed_bytes;
                 let mut file = file.take(allowance);
@@ -243,7 +267,7 @@ impl<'s, 'a> Prober<'s, 'a> {
         request
     }
 
-    /// Sends one well-formed request, again if the provider asks for that, and audits the replies.
+    /// Sends one well-formed request, again after an error that may pass, and audits the replies.
     pub fn ask(&mut self, intent: &str, probe: &str, mut request: Value) -> Step<Exchange> {
         let mut tries = 0;
         loop {
@@ -253,12 +277,16 @@ impl<'s, 'a> Prober<'s, 'a> {
                 // Without ids a second reply would pass for the next answer, so look for one early.
                 self.session.linger(&mut exchange, Duration::from_millis(3), |_| false);
             }
+            tries += 1;
+            let is_retried = tries < RETRIES && may_pass(first_reply(&exchange));
+            if is_retried {
+                exchange.intent = "retried".into();
+            }
             let exchange = self.commit(exchange);
             if exchange.messages().filter(|(_, body)| is_reply(body)).count() > 1 && !self.survey.correlates() {
                 self.survey.answers.clear();
             }
-            tries += 1;
-            if tries == RETRIES || !first_reply(&exchange).get("code").is("unavailable") {
+            if !is_retried {
                 return Ok(exchange);
             }
             if let Some(Value::String(id)) = request.get_mut("id") {

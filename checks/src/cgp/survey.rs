@@ -21,6 +21,7 @@ pub const MAX_REMEMBERED: usize = 12_000;
 const MAX_FRAME_TEXT: usize = 16 << 10;
 const MAX_TEXT: usize = 12 << 20;
 const MAX_SEARCHES: usize = 8;
+const MAX_VERSIONS: usize = 64;
 
 /// A frame that the provider served.
 #[derive(Debug, Clone)]
@@ -34,6 +35,8 @@ pub struct Served {
     pub bounds: Vec<Instant>,
     /// The searches that find it with no filter or pin, and its rank in each.
     ranks: Vec<(u64, usize)>,
+    /// The number of the answer that last held it.
+    pub(super) last_seen: usize,
 }
 
 impl Served {
@@ -50,6 +53,7 @@ pub struct Survey {
     pub served: Vec<Served>,
     by_id: HashMap<String, Vec<usize>>,
     text_bytes: usize,
+    answer_count: usize,
     /// Whether some frame was served but not remembered.
     pub(super) forgetful: bool,
     pub(super) files: HashMap<(String, Option<String>), Result<String, String>>,
@@ -89,6 +93,7 @@ impl Survey {
             served: Vec::new(),
             by_id: HashMap::new(),
             text_bytes: 0,
+            answer_count: 0,
             forgetful: false,
             files: HashMap::new(),
             answers: HashMap::new(),
@@ -168,6 +173,7 @@ impl Survey {
             judge.show_answer(&result.to_value());
         }
         self.last_count = result.get("frames").items().len();
+        self.answer_count += 1;
         self.has_signed |= checks::is_signed(result);
         let query = pair.query();
         if exchange.sent.len() == 1 && self.answers.len() < MAX_REMEMBERED {
@@ -190,13 +196,15 @@ impl Survey {
                 |(search, _): &(u64, usize)| known.ranks.len() < MAX_SEARCHES && known.rank_in(*search).is_none();
             let new = found_by.filter(is_new);
             known.ranks.extend(new);
+            known.last_seen = self.answer_count;
             return;
         }
         let targets = frame.get("relations").items().filter_map(|relation| relation.get("target_uri").str());
         let targets: Vec<_> = targets.take(16).collect();
         let texts = ["id", "content_digest", "kind", "uri", "valid_from", "valid_to"].map(|m| frame.get(m).str());
         let bytes: usize = texts.iter().flatten().chain(&targets).map(|text| text.len()).sum();
-        if self.served.len() >= MAX_REMEMBERED || bytes > MAX_FRAME_TEXT || self.text_bytes > MAX_TEXT {
+        let is_crowded = self.versions_of(id).count() >= MAX_VERSIONS;
+        if is_crowded || self.served.len() >= MAX_REMEMBERED || bytes > MAX_FRAME_TEXT || self.text_bytes > MAX_TEXT {
             self.forgetful = true;
             return;
         }
@@ -211,6 +219,7 @@ impl Survey {
             targets: targets.into_iter().map(str::to_owned).collect(),
             bounds: ["valid_from", "valid_to"].iter().filter_map(|m| Instant::parse(frame.get(m).str()?)).collect(),
             ranks: Vec::from_iter(found_by),
+            last_seen: self.answer_count,
         });
     }
 }

@@ -28,6 +28,8 @@ pub struct Pair<'e> {
     pub is_certain: bool,
     /// It carries this request's id and the frames of another.
     pub is_crossed: bool,
+    /// It is asked again, so an error says nothing yet.
+    is_retried: bool,
 }
 
 impl<'e> Pair<'e> {
@@ -70,7 +72,7 @@ impl<'e> Pair<'e> {
 
     /// An error that says something about the request, unlike "try again later".
     pub fn is_refused(&self) -> bool {
-        self.got("error") && !is_transient(self.reply())
+        self.got("error") && !is_transient(self.reply()) && !self.is_retried
     }
 }
 
@@ -95,7 +97,13 @@ pub fn is_repeat(survey: &Survey, exchange: &Exchange, reply: &Body) -> bool {
 
 impl<'e, 's> Turn<'e, 's> {
     pub fn new(exchange: &'e Exchange, survey: &'s Survey) -> Self {
-        let pair = |sent| Pair { sent, reply: None, is_certain: true, is_crossed: false };
+        let pair = |sent| Pair {
+            sent,
+            reply: None,
+            is_certain: true,
+            is_crossed: false,
+            is_retried: exchange.intent == "retried",
+        };
         let pairs = exchange.sent.iter().map(pair).collect();
         let mut turn = Self { exchange, survey, pairs, surplus: Vec::new(), late: Vec::new(), owed: survey.owed };
         let replies = exchange.messages().filter(|(_, body)| is_reply(body));

@@ -77,6 +77,7 @@ static LIMITS: Table = modes! {
     "flood-frames", "budget-honesty B4", "Ignore the frame limit" => Asked(|request| adjust(request, "/query/max_frames", |_| u64::MAX));
     "zero-means-unlimited", "budget-honesty B4", "Take `max_frames: 0` for no limit" => Asked(|request| adjust(request, "/query/max_frames", |limit| if limit == 0 { 99 } else { limit }));
     "anchors-beat-budget", "budget-honesty B1", "Ignore the token budget when there are anchors" => Asked(|request| if request["query"]["anchors"].is_array() { adjust(request, "/query/max_tokens", |_| u64::MAX) });
+    "internal-on-small-budget", "budget-honesty B-refusal", "Fail on a budget of one token" => Sent(|out| if out.request["query"]["max_tokens"] == 1 { out.refuse("internal") });
     "ignore-as-of", "as-of-temporal Q2", "Ignore the pin" => Asked(|request| overlook(request, "as_of"));
     "ignore-valid-to", "as-of-temporal Q2", "Serve frames that have expired" => Asked(|request| rewrite(request, "/query/as_of", |pin| if pin.ends_with('Z') { pin.min("2025-03-01T09:29:00Z").into() } else { pin.into() }));
     "whole-second-pin", "as-of-temporal Q2", "Drop the fraction of a second from the pin" => Asked(|request| rewrite(request, "/query/as_of", |pin| pin.split_once('.').map_or(pin.into(), |(whole, _)| format!("{whole}Z"))));

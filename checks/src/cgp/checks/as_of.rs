@@ -99,12 +99,9 @@ fn audit(turn: &Turn, audit: &mut Audit) {
                 });
             }
         }
-        if pair.result().is_some()
-            && pair.frames().len() == 0
-            && turn.survey.served.iter().any(|f| !f.bounds.is_empty())
-        {
-            audit.held(&WINDOW);
-        }
-        audit.cannot_judge(&WINDOW, || "nothing to judge: no frame has a validity window".into());
+
+        audit.cannot_judge(&WINDOW, || {
+            "nothing to judge: no frame with a validity window was served under a pin".into()
+        });
     }
 }

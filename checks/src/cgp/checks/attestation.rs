@@ -156,7 +156,7 @@ impl<'e, 's> Answer<'e, 's> {
         }
         let mut keys = self.survey.ack().get("attester_keys").items();
         let published = keys
-            .find(|key| key.get("key_id").value() == key_id.value())
+            .find(|key| key.get("key_id").value() == key_id.value() && key.get("algorithm").is("ed25519"))
             .map(|key| key.get("public_key").str().unwrap_or_default());
         let signature_text = signature.str().unwrap_or_default();
         let proof = Sha256::new()
@@ -166,8 +166,11 @@ impl<'e, 's> Answer<'e, 's> {
             .into();
         if !self.survey.verified.borrow().contains(&proof) {
             let Some(key) = published.and_then(attest::public_key) else {
-                let problem =
-                    if published.is_some() { "is malformed or of small order" } else { "is not in the handshake" };
+                let problem = if published.is_some() {
+                    "is malformed or of small order"
+                } else {
+                    "is not an Ed25519 key of the handshake"
+                };
                 audit.broke(&KEY, Fault::at(key_id, format!("the key {key_id} {problem}")));
                 return false;
             };

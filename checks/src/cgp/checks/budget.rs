@@ -15,6 +15,9 @@ rules! {
     COST: Error "B3", "SPEC.md §7, B3; §6.4, P4",
         "`token_cost` is the UTF-8 length of `content` divided by 4, rounded up, and 0 without content.",
         "Count bytes, not characters, of the content as it is sent.";
+    REFUSAL: Warning "B-refusal", "SPEC.md §7; §10",
+        "A small budget gets fewer frames, none, or `budget_unsatisfiable`, and no other error.",
+        "Return what fits, with `truncated: true`.";
     COUNT: Error "B4", "SPEC.md §7, B4",
         "An answer has at most `max_frames` frames.",
         "Cut the list after every filter and boost. Zero is a limit, not its absence.";
@@ -24,7 +27,7 @@ pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "budget-honesty",
         summary: "Costs are true, and answers keep within the query's limits.",
-        rules: &[&SUM, &COST, &COUNT, &ANSWERED],
+        rules: &[&SUM, &COST, &COUNT, &REFUSAL, &ANSWERED],
     },
     gate: |_| None,
     probe,
@@ -44,7 +47,7 @@ fn probe(prober: &mut Prober) -> Step {
     let costs = || near.iter().map(|frame| frame.cost);
     let edges = sums.iter().take(3).chain(spread(&sums, 4)).copied().chain(costs().min()).chain(costs().max());
     let budgets = edges.flat_map(|edge| [edge, edge.saturating_sub(1)]).chain([0, 1, sums.first().unwrap_or(&0) / 2]);
-    for max_tokens in distinct(budgets.chain([u32::MAX.into()]).map(|budget| budget.min(u32::MAX.into())), 24) {
+    for max_tokens in distinct(budgets.map(|budget| budget.min(u32::MAX.into())), 24) {
         prober.query(json!({"max_tokens": max_tokens}))?;
     }
     let all = ranked.len();
@@ -52,6 +55,7 @@ fn probe(prober: &mut Prober) -> Step {
         prober.query(json!({"max_frames": max_frames}))?;
     }
     prober.query(json!({"max_frames": 1, "max_tokens": 5}))?;
+    prober.query(json!({"max_frames": 1, "max_tokens": u32::MAX}))?;
     let Some(last) = near.last() else { return Ok(()) };
     // Filters and boosts often take a code path of their own.
     for filter in filters(prober, last) {
@@ -98,6 +102,15 @@ fn audit(turn: &Turn, audit: &mut Audit) {
                 let message = format!("frame {} declares {declared} tokens and costs {canonical}", frame.get("id"));
                 Fault::at(declared, message).expected(canonical)
             });
+        }
+        if audit.is_own()
+            && pair.is_refused()
+            && !pair.code().is("budget_unsatisfiable")
+            && !pair.code().is("unsupported_kind")
+        {
+            audit.broke(&REFUSAL, Fault::at(pair.code(), format!("a budget was refused with code {}", pair.code())));
+        } else if audit.is_own() && pair.reply.is_some() {
+            audit.held_in_passing(&REFUSAL);
         }
         // An empty answer shows nothing, unless the provider is known to have frames to hold back.
         let Some(result) = pair.result().filter(|_| frames.len() > 0 || !turn.survey.served.is_empty()) else {

@@ -42,7 +42,10 @@ fn dimensions(fingerprint: Node) -> Option<usize> {
 }
 
 pub fn declared_dimensions(survey: &Survey) -> Option<usize> {
-    dimensions(survey.capability("embeddings_fingerprint")).filter(|count| *count <= MAX_DIMENSIONS)
+    // A model's name with a slash in it breaks the grammar, but still leaves the number to be found.
+    let fingerprint = survey.capability("embeddings_fingerprint");
+    let last_number = || fingerprint.str()?.rsplit('/').take(2).find_map(|part| part.parse().ok());
+    dimensions(fingerprint).or_else(last_number).filter(|count| *count <= MAX_DIMENSIONS)
 }
 
 /// A unit vector, which suits any normalisation.
@@ -79,7 +82,7 @@ fn audit(turn: &Turn, audit: &mut Audit) {
             continue;
         };
         let length = embedding.items().len();
-        audit.held(&GRAMMAR);
+        audit.held_in_passing(&GRAMMAR);
         if length == right {
             if audit.is_own() {
                 audit.expect(&CODE, !code.is("bad_request"), || {

@@ -78,7 +78,7 @@ fn is_served(exchange: crate::transcript::Exchange) -> bool {
 
 fn audit(turn: &Turn, audit: &mut Audit) {
     let (what, Some(pair)) = (&turn.exchange.probe, turn.pairs.first()) else { return };
-    if turn.exchange.intent != "unknown-members" {
+    if turn.exchange.intent != "unknown-members" || pair.got("error") && !pair.is_refused() {
         return;
     }
     let fault = if pair.reply.is_none() {

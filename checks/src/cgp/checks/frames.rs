@@ -13,7 +13,7 @@ use crate::session::Step;
 
 rules! {
     NAMED: Error "F-identity", "SPEC.md §6; §6.3; envelope schema, ContextFrame",
-        "A frame has an id and a kind.", "Give every frame a non-empty `id` and `kind`.";
+        "A frame has an id and a kind, and a `content_ref` has a provider and a URI.", "Give each of them a non-empty value.";
     SCORE: Error "F1", "SPEC.md §6, F1",
         "A score is a number from 0 to 1.", "Normalise or clamp scores, after any boost.";
     TITLE: Error "F2", "SPEC.md §6, F2",
@@ -111,6 +111,9 @@ pub fn audit_frame(frame: Node, audit: &mut Audit) {
     for relation in frame.get("relations").items() {
         expect_text(audit, &RELATION_LABEL, id, relation.get("display_name"));
         expect_text(audit, &RELATION_TARGET, id, relation.get("target_uri"));
+    }
+    for member in frame.get("content_ref").members().filter(|member| ["provider_id", "uri"].contains(&member.key())) {
+        expect_text(audit, &NAMED, id, member);
     }
     audit_representation(frame, audit);
 }

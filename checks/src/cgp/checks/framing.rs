@@ -71,17 +71,9 @@ fn audit_reply_type(pair: &Pair, audit: &mut Audit) {
 
 fn audit_envelope(body: &Body, audit: &mut Audit) {
     let kind = body.json().get("type").str();
-    let problem = match body.parsed() {
-        _ if body.is_blank() => Some(("blank", "an empty line".into())),
-        _ if !body.is_utf8() => Some(("utf-8", "a message that is not UTF-8".into())),
-        Err(error) => Some(("json", format!("output that is not JSON ({error})"))),
-        Ok(_) if kind.is_none() => Some(("type", "JSON that is not an object with a `type`".into())),
-        Ok(_) => None,
-    };
-    audit.expect_none(
-        &ENVELOPE,
-        problem.map(|(variety, what)| Fault::of(body, format!("it wrote {what}")).variety(variety)),
-    );
+    let untyped =
+        || kind.is_none().then(|| Fault::of(body, "it wrote JSON that is not an object with a `type`").variety("type"));
+    audit.expect_none(&ENVELOPE, Fault::unless_json(body).or_else(untyped));
     let Ok(parsed) = body.parsed() else { return };
     audit.expect_none(
         &UNIQUE_KEYS,

@@ -42,6 +42,7 @@ fn probe(prober: &mut Prober) -> Step {
         first_of_a_process(prober, LATER_MINOR)?;
     }
     let mut takes_any = first_of_a_process(prober, "contextgraph/2.0")?;
+    let mut takes_more = false;
     for version in [VERSION, "contextgraph/1.0-draft", "contextgraph/1.10", "contextgraph/10.0", "contextgraph/0.9"] {
         if prober.session.is_http() {
             first_of_a_process(prober, version)?;
@@ -56,10 +57,11 @@ fn probe(prober: &mut Prober) -> Step {
         let reply = first_reply(&exchange);
         let refused = reply.get("code").is("incompatible_version");
         if reply.get("type").is("handshake_ack") || refused && !in_family(version) {
-            takes_any = true;
+            (takes_any, takes_more) = (true, true);
             prober.commit(exchange);
-        } else if refused && takes_any {
-            // It may be the second handshake that is refused, not the version.
+        } else if takes_more || refused && takes_any {
+            // It may be the repeated handshake that it dislikes, not the version.
+            prober.session.settle(&exchange);
             first_of_a_process(prober, version)?;
         } else {
             break;

@@ -139,7 +139,7 @@ fn probe(prober: &mut Prober) -> Step {
 }
 
 fn await_sentinel(prober: &mut Prober, exchange: &mut Exchange) {
-    let survey = &prober.survey;
+    let (survey, started) = (&prober.survey, std::time::Instant::now());
     let replies = |exchange: &Exchange| exchange.messages().filter(|(_, body)| is_reply(body)).count();
     let is_answered = |exchange: &Exchange| {
         let answers =
@@ -151,7 +151,8 @@ fn await_sentinel(prober: &mut Prober, exchange: &mut Exchange) {
         .wait(exchange, |exchange| is_answered(exchange) || refuses_version(exchange) && replies(exchange) > 1);
     // Without ids, one reply may be the answer to the bad request, with the sentinel's still to come.
     if !survey.correlates() && exchange.sent[0].body.json().get("type").is("query") {
-        prober.session.linger(exchange, Duration::from_millis(10), |exchange| replies(exchange) > 1);
+        let about_as_long = Duration::from_millis(10) + started.elapsed() * 2;
+        prober.session.linger(exchange, about_as_long, |exchange| replies(exchange) > 1);
     }
 }
 

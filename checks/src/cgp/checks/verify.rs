@@ -49,12 +49,21 @@ fn digest_of(frame: &Served) -> Option<&str> {
 }
 
 fn probe(prober: &mut Prober) -> Step {
-    let served = prober.survey.served.clone();
+    // Asked for once more, so that these are the latest forms.
+    prober.query(json!({}))?;
+    let survey = &prober.survey;
+    let is_latest = |frame: &&Served| survey.versions_of(&frame.id).all(|other| other.last_seen <= frame.last_seen);
+    let served: Vec<_> = survey.served.iter().filter(is_latest).cloned().collect();
     let digests: Vec<_> = served.iter().filter_map(|frame| Some((frame.id.as_str(), digest_of(frame)?))).collect();
     let sample: Vec<_> = spread(&digests, SAMPLE).copied().collect();
     let Some(&(id, digest)) = sample.last() else {
         prober.session.skip(None, "nothing to judge: no frame has a content_digest");
-        return Ok(());
+        if served.is_empty() {
+            return Ok(());
+        }
+        let stranger = json!({"provider_id": prober.survey.name(), "frame_id": UNSERVED, "content_digest": crate::cgp::digest(b"")});
+        let request = prober.envelope("verify", "request", json!({"frames": [stranger]}));
+        return prober.ask("verify", "verify a frame never served", request).map(drop);
     };
     let name = prober.survey.name().to_owned();
     let of = |provider: &str, id: &str, digest: &str| json!({"provider_id": provider, "frame_id": id, "content_digest": digest});
@@ -109,7 +118,9 @@ fn audit(turn: &Turn, audit: &mut Audit) {
             if has_foreign {
                 audit.held(&FOREIGN);
             }
-        } else if turn.exchange.intent == "verify" && asked.items().all(|frame| frame.get("content_digest").is_set()) {
+        } else if turn.exchange.intent == "verify"
+            && (pair.reply.is_none() || asked.items().all(|frame| frame.get("content_digest").is_set()))
+        {
             let fault = match pair.reply {
                 None => Fault::new(format!("no reply to `verify`: {}", turn.silence(pair))),
                 Some(_) if pair.is_refused() => {
@@ -156,9 +167,9 @@ fn due_status(survey: &Survey, frame: Node) -> Option<&'static str> {
     if provider != Some(survey.name()) || versions().all(|served| digest_of(served).is_none()) {
         return None;
     }
-    // Other renderings of a frame have digests of their own, which it need not keep.
+    // Of a frame that was served in several forms, only the latest is sure to be current.
     let is_served = versions().any(|served| digest_of(served) == Some(digest));
-    match (is_served, versions().next().and_then(digest_of) == Some(digest)) {
+    match (is_served, versions().max_by_key(|served| served.last_seen).and_then(digest_of) == Some(digest)) {
         (false, _) => Some("stale"),
         (true, true) => Some("valid"),
         (true, false) => None,
