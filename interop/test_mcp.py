@@ -39,8 +39,9 @@ def test_server_everything_over_the_old_transport():
 
 def test_server_memory(tmp_path):
     memory = f"MEMORY_FILE_PATH={tmp_path}/memory.json"
-    report = inspect("stdio", "--env", memory, "--call-read-only", "--", "node", PACKAGES / "server-memory/dist/index.js")
-    expect(report, [R4], [], ["M-unknown-tool"])
+    server = ["--", "node", PACKAGES / "server-memory/dist/index.js"]
+    expect(inspect("stdio", "--env", memory, *server), [R4], [], ["M-unknown-tool"])
+    expect(inspect("stdio", "--env", memory, "--call-read-only", *server), [R4], ["M-task-ignored"])
 
 
 def test_server_time():

@@ -13,7 +13,11 @@ pub struct Suite {
 
 pub fn suites() -> Vec<Suite> {
     let suite = |name, title, checks| Suite { name, title, checks };
-    vec![suite("cgp", "Context Graph Protocol", cgp::checks()), suite("jsonrpc", "JSON-RPC 2.0", jsonrpc::checks()), suite("mcp", "Model Context Protocol", mcp::checks())]
+    vec![
+        suite("cgp", "Context Graph Protocol", cgp::checks()),
+        suite("jsonrpc", "JSON-RPC 2.0", jsonrpc::checks()),
+        suite("mcp", "Model Context Protocol", mcp::checks()),
+    ]
 }
 
 /// The checks of the suite with this name; none for an unknown name.

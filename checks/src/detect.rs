@@ -23,7 +23,8 @@ fn speaks_cgp(exchange: &Exchange) -> bool {
     let is_cgp = |body: &crate::transcript::Body| {
         // Web frameworks have error bodies of their own.
         let is_foreign_error = body.json().get("type").is("error") && !body.json().get("message").exists();
-        cgp::is_reply(body) && !jsonrpc::is_message(body) && !is_foreign_error || body.text().contains("\"handshake_ack\"")
+        cgp::is_reply(body) && !jsonrpc::is_message(body) && !is_foreign_error
+            || body.text().contains("\"handshake_ack\"")
     };
     exchange.messages().any(|(_, body)| is_cgp(body))
 }
@@ -72,7 +73,12 @@ fn any_protocol(session: &mut Session) -> Step<Found> {
 /// The first try may have crashed or stalled a provider that answers when it is asked plainly.
 fn one_at_a_time(session: &mut Session, first: &Exchange) -> Step<Found> {
     let cause = never_reached(first, session).unwrap_or_else(|| {
-        let output = first.messages().next().map(|(_, body)| format!("; its first output was {:?}", crate::clean::head(&session.options.cleaner.redact(&body.text()), 80)));
+        let output = first.messages().next().map(|(_, body)| {
+            format!(
+                "; its first output was {:?}",
+                crate::clean::head(&session.options.cleaner.redact(&body.text()), 80)
+            )
+        });
         format!("no known protocol: {}{}", first.silence(first.sent[0].channel), output.unwrap_or_default())
     });
     let eras = mcp::find_eras(session)?;

@@ -21,8 +21,8 @@ impl Protocol {
     pub fn name(self) -> &'static str {
         match self {
             Protocol::Cgp => "cgp",
-Protocol::Mcp => "mcp",
-Protocol::Jsonrpc => "jsonrpc",
+            Protocol::Mcp => "mcp",
+            Protocol::Jsonrpc => "jsonrpc",
         }
     }
 }
@@ -59,9 +59,9 @@ impl Default for Options {
             selection: Selection::default(),
             deny_warnings: false,
             query: None,
-revisions: mcp::Revisions::default(),
-calls: mcp::Calls::default(),
-is_authorized: false,
+            revisions: mcp::Revisions::default(),
+            calls: mcp::Calls::default(),
+            is_authorized: false,
             cleaner: Cleaner::default(),
         }
     }
@@ -79,7 +79,7 @@ pub fn run(link: &mut dyn Link, options: &Options, observer: &mut dyn Observer) 
     match detect::protocol(&mut session) {
         Ok(detect::Found::Cgp(opening)) => cgp::run(&mut session, opening),
         Ok(detect::Found::Mcp(eras)) => mcp::run(&mut session, eras),
-Ok(detect::Found::Jsonrpc) => jsonrpc::run(&mut session),
+        Ok(detect::Found::Jsonrpc) => jsonrpc::run(&mut session),
         Err(blocked) => session.no_verdict(blocked.0),
     }
     session.disconnect(PARTING);
@@ -107,8 +107,8 @@ impl Replay {
         if let Entry::Begin { protocol, transport, revision } = entry {
             self.auditor = Some(match protocol {
                 Protocol::Cgp => Box::new(cgp::Survey::new(*transport)),
-Protocol::Mcp => Box::new(mcp::Survey::new(*transport, revision.as_deref())),
-Protocol::Jsonrpc => Box::new(jsonrpc::Ledger::new(jsonrpc::Dialect::Plain)),
+                Protocol::Mcp => Box::new(mcp::Survey::new(*transport, revision.as_deref())),
+                Protocol::Jsonrpc => Box::new(jsonrpc::Ledger::new(jsonrpc::Dialect::Plain)),
             });
         }
         if let Some(auditor) = &mut self.auditor {

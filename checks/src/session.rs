@@ -165,13 +165,13 @@ impl<'a> Session<'a> {
 
     /// Marks an exchange as having waited `patience` in vain.
     pub fn time_out(&mut self, exchange: &mut Exchange, patience: Duration) {
-            let seconds = patience.as_millis() as f64 / 1000.0;
-            exchange.ending = Ending::TimedOut { seconds };
-            self.stalls += 1;
-            if let bytes @ 1.. = self.link.unfinished_bytes() {
-                let problem = format!("it wrote {bytes} bytes and never ended the message");
-                exchange.events.push(Event::Unframed { channel: 0, problem });
-            }
+        let seconds = patience.as_millis() as f64 / 1000.0;
+        exchange.ending = Ending::TimedOut { seconds };
+        self.stalls += 1;
+        if let bytes @ 1.. = self.link.unfinished_bytes() {
+            let problem = format!("it wrote {bytes} bytes and never ended the message");
+            exchange.events.push(Event::Unframed { channel: 0, problem });
+        }
     }
 
     /// Gathers events until `done`, or for `limit`. Says whether `done` was reached.
@@ -217,11 +217,10 @@ impl<'a> Session<'a> {
     /// Drops a connection that an exchange left unusable.
     pub fn settle(&mut self, exchange: &Exchange) {
         let is_unreachable = |last: &Sent| {
-            last.http.as_ref().is_some_and(|head| head.method == "POST") && exchange.never_reached(last.channel).is_some()
+            last.http.as_ref().is_some_and(|head| head.method == "POST")
+                && exchange.never_reached(last.channel).is_some()
         };
-        if exchange.is_broken()
-            || exchange.sent.last().is_some_and(is_unreachable)
-        {
+        if exchange.is_broken() || exchange.sent.last().is_some_and(is_unreachable) {
             self.disconnect(Duration::ZERO);
             self.losses += 1;
         }

@@ -53,8 +53,8 @@ fn parse(words: Vec<OsString>) -> Result<Args, clap::Error> {
     let protocol = lenient.try_get_matches_from(known)?.get_one("protocol").copied();
     let (modes, variants) = match protocol.unwrap_or(Protocol::Cgp) {
         Protocol::Cgp => mode::listings(cgp::modes()),
-Protocol::Mcp => mode::listings(mcp::modes()),
-Protocol::Jsonrpc => mode::listings(rpc::plain::modes()),
+        Protocol::Mcp => mode::listings(mcp::modes()),
+        Protocol::Jsonrpc => mode::listings(rpc::plain::modes()),
     };
     let command = Args::command()
         .mut_arg("misbehave", |arg| arg.value_parser(modes))
@@ -75,8 +75,8 @@ pub fn main(words: impl Iterator<Item = OsString>) -> ExitCode {
     let mode = args.misbehave.as_deref().or(args.variant.as_deref());
     let served = match args.protocol {
         Protocol::Cgp => cgp::serve(args.root.as_deref(), args.http.as_deref(), mode),
-Protocol::Mcp => mcp::serve(args.http.as_deref(), mode),
-Protocol::Jsonrpc => rpc::plain::serve(args.http.as_deref(), args.framing == "content-length", mode),
+        Protocol::Mcp => mcp::serve(args.http.as_deref(), mode),
+        Protocol::Jsonrpc => rpc::plain::serve(args.http.as_deref(), args.framing == "content-length", mode),
     };
     served.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
         eprintln!("example-provider: {error:#}");

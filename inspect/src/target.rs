@@ -83,7 +83,9 @@ impl Target {
         let mut options = options.clone();
         secrets::of(&self.endpoint).iter().for_each(|secret| options.cleaner.hide(secret));
         if let Endpoint::Http(spec) = &self.endpoint {
-            let is_bearer = |(name, value): &(String, String)| name.eq_ignore_ascii_case("authorization") && value.to_lowercase().starts_with("bearer ");
+            let is_bearer = |(name, value): &(String, String)| {
+                name.eq_ignore_ascii_case("authorization") && value.to_lowercase().starts_with("bearer ")
+            };
             options.is_authorized = spec.headers.iter().any(is_bearer);
         }
         options

@@ -142,9 +142,13 @@ pub fn type_name(value: &Value) -> &'static str {
 /// Equality with numbers compared by value.
 pub fn same(a: &Value, b: &Value) -> bool {
     match (a, b) {
-        (Value::Number(x), Value::Number(y)) => x.as_i128().zip(y.as_i128()).map_or(x.as_f64() == y.as_f64(), |(x, y)| x == y),
+        (Value::Number(x), Value::Number(y)) => {
+            x.as_i128().zip(y.as_i128()).map_or(x.as_f64() == y.as_f64(), |(x, y)| x == y)
+        }
         (Value::Array(a), Value::Array(b)) => a.len() == b.len() && a.iter().zip(b).all(|(a, b)| same(a, b)),
-        (Value::Object(a), Value::Object(b)) => a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b))),
+        (Value::Object(a), Value::Object(b)) => {
+            a.len() == b.len() && a.iter().all(|(key, a)| b.get(key).is_some_and(|b| same(a, b)))
+        }
         _ => a == b,
     }
 }

@@ -4,8 +4,8 @@ use std::time::{Duration, Instant};
 
 use serde_json::{Value, json};
 
-use super::turn::{Dialect, Kind, Ledger, Turn};
 use super::METHOD_NOT_FOUND;
+use super::turn::{Dialect, Kind, Ledger, Turn};
 use crate::json::Node;
 use crate::session::{Session, Step};
 use crate::transcript::{Body, Entry, Exchange, RequestHead};
@@ -121,14 +121,23 @@ pub trait Caller<'a> {
         let first = self.send(&mut exchange, body);
         if first != 0 {
             // Over HTTP only the end of one request orders it before the next.
-            self.wait(&mut exchange, &|turn| turn.exchange.has_ended(first) || turn.calls.iter().all(|call| call.reply.exists()));
+            self.wait(&mut exchange, &|turn| {
+                turn.exchange.has_ended(first) || turn.calls.iter().all(|call| call.reply.exists())
+            });
         }
         if !exchange.is_broken() {
             let id = sentinel["id"].clone();
             self.send(&mut exchange, (&sentinel).into());
-            self.wait(&mut exchange, &|turn| turn.requests().any(|call| call.id().value() == Some(&id) && turn.is_over(call)));
+            self.wait(&mut exchange, &|turn| {
+                turn.requests().any(|call| call.id().value() == Some(&id) && turn.is_over(call))
+            });
         }
-        let may_come = |turn: &Turn| turn.calls.iter().any(|call| !call.reply.exists() && !turn.exchange.has_ended(call.sent.channel) || call.kind == Kind::Request && !turn.is_over(call));
+        let may_come = |turn: &Turn| {
+            turn.calls.iter().any(|call| {
+                !call.reply.exists() && !turn.exchange.has_ended(call.sent.channel)
+                    || call.kind == Kind::Request && !turn.is_over(call)
+            })
+        };
         let grace = grace.min(self.parts().0.options.timeout);
         self.linger(&mut exchange, grace, &|turn| !may_come(turn));
         self.conclude(&mut exchange);

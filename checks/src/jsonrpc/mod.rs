@@ -50,7 +50,9 @@ impl Auditor for Ledger {
         match entry {
             Entry::Exchange(exchange) => {
                 let turn = Turn::new(exchange, self);
-                checks::PLAIN.iter().for_each(|check| (check.audit)(&turn, &mut judge.audit(check.info.name, exchange)));
+                checks::PLAIN
+                    .iter()
+                    .for_each(|check| (check.audit)(&turn, &mut judge.audit(check.info.name, exchange)));
                 self.absorb(&turn);
             }
             Entry::Connected => *self = Ledger::new(self.dialect),

@@ -74,7 +74,10 @@ pub fn id_key(id: Node) -> Option<String> {
 
 /// Whether a body is meant as JSON-RPC, however badly.
 pub fn is_message(body: &Body) -> bool {
-    let claims = |node: Node| node.get("jsonrpc").exists() || node.get("id").exists() && (node.get("result").exists() || node.get("error").is_object());
+    let claims = |node: Node| {
+        node.get("jsonrpc").exists()
+            || node.get("id").exists() && (node.get("result").exists() || node.get("error").is_object())
+    };
     match body.parsed() {
         Ok(_) => !body.json().get("type").exists() && claims(body.json()) || body.json().items().any(claims),
         Err(_) => body.text().contains("\"jsonrpc\""),
@@ -124,7 +127,8 @@ impl<'e> Call<'e> {
 
 impl Incoming<'_> {
     pub fn is_response(&self) -> bool {
-        !self.node.get("method").exists() && ["id", "result", "error"].iter().any(|member| self.node.get(member).exists())
+        !self.node.get("method").exists()
+            && ["id", "result", "error"].iter().any(|member| self.node.get(member).exists())
     }
 
     pub fn is_request(&self) -> bool {
@@ -165,16 +169,22 @@ impl<'e> Turn<'e> {
         let is_protocol = |channel: u32, body: &Body, event_name: Option<Option<&str>>| match event_name {
             Some(None | Some("message" | "")) => !body.bytes().is_empty(),
             None if channel == 0 => true,
+            None if calls.iter().all(|call| call.sent.channel != channel) => false,
             // An error page, or the body of a 202, may be anything.
             None if matches!(exchange.status(channel), Some(200)) => {
-                is_message(body) || calls.iter().any(|call| call.sent.channel == channel && call.kind == Kind::Request && call.is_posted())
+                is_message(body)
+                    || body.json().is_array()
+                    || calls
+                        .iter()
+                        .any(|call| call.sent.channel == channel && call.kind == Kind::Request && call.is_posted())
             }
-            _ => is_message(body),
+            _ => is_message(body) && body.parsed().is_ok(),
         };
         let bodies: Vec<_> = (exchange.events.iter())
             .filter_map(|event| match event {
                 Event::Message { channel, body, sse } => {
-                    is_protocol(*channel, body, sse.as_ref().map(|fields| fields.event.as_deref())).then_some((*channel, body))
+                    is_protocol(*channel, body, sse.as_ref().map(|fields| fields.event.as_deref()))
+                        .then_some((*channel, body))
                 }
                 _ => None,
             })
@@ -183,9 +193,23 @@ impl<'e> Turn<'e> {
             let whole = Some(body.json()).filter(|json| json.is_object());
             whole.into_iter().chain(body.json().items()).map(move |node| Incoming { channel, node })
         };
-        let incoming = bodies.iter().flat_map(parts).collect();
+        // A resumed stream repeats what it carried before.
+        let first_time = |message: &Incoming| {
+            exchange.intent != "resume" || exchange.sent.iter().all(|sent| sent.channel != message.channel)
+        };
+        let incoming = bodies.iter().flat_map(parts).filter(first_time).collect();
         let (repeats, strays, late) = Default::default();
-        let mut turn = Self { exchange, dialect: ledger.dialect, calls, bodies, incoming, repeats, strays, late, owed: ledger.owed };
+        let mut turn = Self {
+            exchange,
+            dialect: ledger.dialect,
+            calls,
+            bodies,
+            incoming,
+            repeats,
+            strays,
+            late,
+            owed: ledger.owed,
+        };
         turn.match_responses(ledger);
         turn
     }
@@ -198,8 +222,6 @@ impl<'e> Turn<'e> {
                 Some(call) if !call.reply.exists() => call.reply = response.node,
                 Some(_) => self.repeats.push(response.node),
                 None if key.as_ref().is_some_and(|key| ledger.open.contains(key)) => self.late.push(response.node),
-                // A resumed stream repeats what it carried before.
-                None if self.exchange.intent == "resume" => {}
                 None if key.as_ref().is_some_and(|key| ledger.closed.contains(key)) => self.repeats.push(response.node),
                 None => orphans.push(*response),
             }
@@ -213,7 +235,8 @@ impl<'e> Turn<'e> {
                 self.calls.iter().position(|call| call.kind == kind && !call.reply.exists() && can_answer(call))
             };
             let is_owed = self.owed > 0 && (is_anonymous || is_rounded);
-            let notified_here = self.calls.iter().any(|call| call.kind == Kind::Notification && call.sent.channel == channel);
+            let notified_here =
+                self.calls.iter().any(|call| call.kind == Kind::Notification && call.sent.channel == channel);
             let for_request = open(Kind::Request).filter(|_| !(is_owed || is_anonymous && notified_here));
             if let Some(index) = open(Kind::Bad).or(for_request) {
                 (self.calls[index].reply, self.calls[index].is_misaddressed) = (node, true);
@@ -259,7 +282,11 @@ impl<'e> Turn<'e> {
     /// Whether nothing more can come for this call.
     pub fn is_over(&self, call: &Call) -> bool {
         let ended = self.exchange.has_ended(call.sent.channel);
-        let is_garbled = || self.bodies.iter().any(|(_, body)| body.parsed().is_err() && is_message(body) && body.text().contains("\"id\""));
+        let is_garbled = || {
+            self.bodies
+                .iter()
+                .any(|(_, body)| body.parsed().is_err() && is_message(body) && body.text().contains("\"id\""))
+        };
         match call.kind {
             _ if call.reply.exists() => true,
             Kind::Request if call.is_posted() => ended,

@@ -126,8 +126,8 @@ impl Audit<'_> {
 
     pub fn held(&mut self, rule: &'static Rule) {
         if let Some(tally) = self.tally(rule) {
- tally.held += 1;
- }
+            tally.held += 1;
+        }
     }
 
     /// Records a rule as judged, without making that evidence for the check's pass.

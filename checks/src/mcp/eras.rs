@@ -66,14 +66,17 @@ fn discover() -> Value {
 
 fn response<'e>(exchange: &'e Exchange, id: &str) -> Node<'e> {
     let replies = || exchange.messages().map(|(_, body)| body.json()).filter(|message| !message.get("method").exists());
-    let is_result = |message: &Node| message.get("result").get(if id == DISCOVER_ID { "supportedVersions" } else { "protocolVersion" }).exists();
+    let is_result = |message: &Node| {
+        message.get("result").get(if id == DISCOVER_ID { "supportedVersions" } else { "protocolVersion" }).exists()
+    };
     // A server that mangles ids is still an MCP server.
     replies().find(|message| message.get("id").is(id)).or_else(|| replies().find(is_result)).unwrap_or(Node::absent())
 }
 
 /// Over stdio: asks in both eras at once, since a server may be silent in the one that it lacks.
 pub fn hello(session: &mut Session, with_discover: bool) -> Exchange {
-    let mut exchange = Exchange::new("mcp-lifecycle", "impossible-version", format!("initialize with version {IMPOSSIBLE}"));
+    let mut exchange =
+        Exchange::new("mcp-lifecycle", "impossible-version", format!("initialize with version {IMPOSSIBLE}"));
     if with_discover {
         session.send(&mut exchange, &discover());
     }
@@ -84,8 +87,11 @@ pub fn hello(session: &mut Session, with_discover: bool) -> Exchange {
 /// What the replies to a [`hello`] show. None if the process broke first, or `is_other` came true.
 pub fn await_hello(session: &mut Session, hello: &mut Exchange, is_other: fn(&Exchange) -> bool) -> Option<Eras> {
     let has = |exchange: &Exchange, id| response(exchange, id).exists();
-    let is_garbled = |exchange: &Exchange| exchange.messages().any(|(_, body)| body.parsed().is_err() && body.text().contains("\"protocolVersion\""));
-    let is_modern = |exchange: &Exchange| response(exchange, DISCOVER_ID).get("result").get("supportedVersions").exists();
+    let is_garbled = |exchange: &Exchange| {
+        exchange.messages().any(|(_, body)| body.parsed().is_err() && body.text().contains("\"protocolVersion\""))
+    };
+    let is_modern =
+        |exchange: &Exchange| response(exchange, DISCOVER_ID).get("result").get("supportedVersions").exists();
     session.wait(hello, |hello| is_other(hello) || has(hello, INITIALIZE_ID) || is_modern(hello) || is_garbled(hello));
     if is_other(hello) || hello.is_broken() && !has(hello, INITIALIZE_ID) && !is_modern(hello) {
         return None;
@@ -100,7 +106,8 @@ pub fn await_hello(session: &mut Session, hello: &mut Exchange, is_other: fn(&Ex
     let mut eras = Eras { legacy: is_garbled(hello), ..Eras::default() };
     eras.learn(hello);
     if response(hello, INITIALIZE_ID).get("result").exists() {
-        let is_reply = |event: &&Event| matches!(event, Event::Message { body, .. } if body.json().get("id").is(INITIALIZE_ID));
+        let is_reply =
+            |event: &&Event| matches!(event, Event::Message { body, .. } if body.json().get("id").is(INITIALIZE_ID));
         let events: Vec<_> = hello.events.iter().find(is_reply).cloned().into_iter().collect();
         let sent = hello.sent.last().cloned().into_iter().collect();
         let blank = Exchange::new(&hello.check, &hello.intent, &hello.probe);
@@ -119,7 +126,9 @@ pub fn find_eras(session: &mut Session) -> Step<Eras> {
         session.forgive_stalls();
         session.connect()?;
         let mut exchange = if with_discover { hello(session, true) } else { plain_initialize(session) };
-        if let Some(mut eras) = await_hello(session, &mut exchange, |hello| hello.messages().any(|(_, body)| body.json().get("type").is("error"))) {
+        if let Some(mut eras) = await_hello(session, &mut exchange, |hello| {
+            hello.messages().any(|(_, body)| body.json().get("type").is("error"))
+        }) {
             eras.countered = eras.countered.filter(|_| with_discover);
             return Ok(eras);
         }
@@ -138,13 +147,21 @@ fn plain_initialize(session: &mut Session) -> Exchange {
 fn over_http(session: &mut Session) -> Step<Eras> {
     let mut eras = Eras::default();
     let mut statuses = Vec::new();
-    for (message, revision, id) in [(discover(), R5, DISCOVER_ID), (request(INITIALIZE_ID, "initialize", initialize_params(R4.date())), R4, INITIALIZE_ID)] {
+    for (message, revision, id) in [
+        (discover(), R5, DISCOVER_ID),
+        (request(INITIALIZE_ID, "initialize", initialize_params(R4.date())), R4, INITIALIZE_ID),
+    ] {
         session.forgive_stalls();
         session.connect()?;
         let (mut exchange, body) = (session.exchange("detect", ""), (&message).into());
         let head = post_head(revision, None, &body);
         let channel = session.send_with(&mut exchange, body, Some(head));
-        let is_primed = |exchange: &Exchange| exchange.events.iter().any(|event| matches!(event, Event::Message { sse: Some(fields), .. } if fields.id.is_some()));
+        let is_primed = |exchange: &Exchange| {
+            exchange
+                .events
+                .iter()
+                .any(|event| matches!(event, Event::Message { sse: Some(fields), .. } if fields.id.is_some()))
+        };
         session.wait(&mut exchange, |exchange| exchange.all_ended() || response(exchange, id).exists());
         eras.learn(&exchange);
         statuses.push(exchange.status(channel));
@@ -158,7 +175,9 @@ fn over_http(session: &mut Session) -> Step<Eras> {
         let mut exchange = session.exchange("detect", "");
         let channel = session.send_with(&mut exchange, Default::default(), Some(stream_head()));
         session.wait(&mut exchange, |exchange| exchange.head(channel).is_some() || exchange.all_ended());
-        eras.old_sse = exchange.head(channel).is_some_and(|(status, headers)| status == 200 && headers.media_type() == "text/event-stream");
+        eras.old_sse = exchange
+            .head(channel)
+            .is_some_and(|(status, headers)| status == 200 && headers.media_type() == "text/event-stream");
         eras.needs_credentials = exchange.status(channel) == Some(401);
     }
     session.disconnect(Duration::ZERO);

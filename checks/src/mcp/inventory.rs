@@ -22,7 +22,12 @@ pub struct List {
 pub static LISTS: [List; 4] = [
     List { method: "tools/list", member: "tools", key: "name", capability: "tools" },
     List { method: "resources/list", member: "resources", key: "uri", capability: "resources" },
-    List { method: "resources/templates/list", member: "resourceTemplates", key: "uriTemplate", capability: "resources" },
+    List {
+        method: "resources/templates/list",
+        member: "resourceTemplates",
+        key: "uriTemplate",
+        capability: "resources",
+    },
     List { method: "prompts/list", member: "prompts", key: "name", capability: "prompts" },
 ];
 

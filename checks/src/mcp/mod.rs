@@ -17,12 +17,12 @@ pub use prober::Prober;
 pub use revision::{R1, R2, R3, R4, R5, Revision, Revisions};
 pub use survey::Survey;
 
+use crate::CheckInfo;
 use crate::json::Node;
 use crate::jsonrpc::Turn;
 use crate::judge::Audit;
 use crate::session::{Blocked, Session, Step};
 use crate::shape::{Misfit, Shapes};
-use crate::CheckInfo;
 
 const META: &str = "io.modelcontextprotocol/";
 
@@ -78,7 +78,8 @@ pub fn run(session: &mut Session, mut eras: Eras) {
         judged.extend(judge(session, &mut eras, R5, &judged));
     }
     if judged.is_empty() {
-        let what = if let Revisions::One(revision) = wanted { revision.date() } else { "any revision that is known here" };
+        let what =
+            if let Revisions::One(revision) = wanted { revision.date() } else { "any revision that is known here" };
         let offer = eras.offer.map_or(String::new(), |offer| format!("; it offers {offer}"));
         session.no_verdict(format!("the server does not agree to {what}{offer}"));
     }

@@ -45,14 +45,24 @@ pub(super) fn initialize_params(version: &str) -> Value {
 }
 
 pub(super) fn modern_meta() -> Value {
-    let members = [("protocolVersion", R5.date().into()), ("clientCapabilities", json!({})), ("clientInfo", client_info())];
+    let members =
+        [("protocolVersion", R5.date().into()), ("clientCapabilities", json!({})), ("clientInfo", client_info())];
     members.into_iter().map(|(name, value)| (format!("{META}{name}"), value)).collect()
 }
 
 impl<'s, 'a> Prober<'s, 'a> {
     pub fn new(session: &'s mut Session<'a>, eras: &'s mut Eras, asked: Revision) -> Self {
         let survey = Survey::new(session.link.transport(), Some(asked.date()));
-        Self { session, survey, eras, is_first_of_era: true, session_id: None, endpoint: None, has_open_streams: false, requests: 0 }
+        Self {
+            session,
+            survey,
+            eras,
+            is_first_of_era: true,
+            session_id: None,
+            endpoint: None,
+            has_open_streams: false,
+            requests: 0,
+        }
     }
 
     pub fn is_modern(&self) -> bool {
@@ -97,7 +107,13 @@ impl<'s, 'a> Prober<'s, 'a> {
     }
 
     /// Sends a request under an HTTP head that `edit` has changed.
-    pub(super) fn ask_with(&mut self, intent: &str, probe: &str, request: &Value, edit: impl FnOnce(&mut RequestHead)) -> Step<Exchange> {
+    pub(super) fn ask_with(
+        &mut self,
+        intent: &str,
+        probe: &str,
+        request: &Value,
+        edit: impl FnOnce(&mut RequestHead),
+    ) -> Step<Exchange> {
         self.ready()?;
         let (mut exchange, body) = (self.session.exchange(intent, probe), request.into());
         let mut head = self.head(&body);

@@ -130,7 +130,11 @@ impl Survey {
         if !["initialize", "discover"].contains(&turn.intent()) || !call.succeeded() {
             return;
         }
-        self.session_id = turn.exchange.head(call.sent.channel).and_then(|(_, headers)| headers.get("mcp-session-id")).map(str::to_owned);
+        self.session_id = turn
+            .exchange
+            .head(call.sent.channel)
+            .and_then(|(_, headers)| headers.get("mcp-session-id"))
+            .map(str::to_owned);
         if !std::mem::replace(&mut self.is_open, true) {
             let (result, key) = (call.result(), format!("{META}serverInfo"));
             let server = if self.revision == R5 { result.get("_meta").get(&key) } else { result.get("serverInfo") };

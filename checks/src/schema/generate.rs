@@ -93,7 +93,8 @@ impl Generator<'_> {
             members.insert(name.into(), self.value(&schema["properties"][name], depth + 1));
         }
         for _ in 0..if schema["additionalProperties"].is_object() { self.below(4) } else { 0 } {
-            let (name, value) = (TEXTS[self.below(TEXTS.len())], self.value(&schema["additionalProperties"], depth + 1));
+            let (name, value) =
+                (TEXTS[self.below(TEXTS.len())], self.value(&schema["additionalProperties"], depth + 1));
             members.entry(name).or_insert(value);
         }
         inherited.into_iter().filter(Value::is_object).fold(members.into(), |own, other| merged(other, own))
@@ -101,7 +102,8 @@ impl Generator<'_> {
 
     fn array(&mut self, schema: &Value, depth: usize) -> Value {
         let fixed = schema["prefixItems"].as_array().or(schema["items"].as_array()).map_or(&[][..], Vec::as_slice);
-        let length = (schema["minItems"].as_u64().unwrap_or(0) + self.below(6) as u64).min(schema["maxItems"].as_u64().unwrap_or(MAX_LENGTH));
+        let length = (schema["minItems"].as_u64().unwrap_or(0) + self.below(6) as u64)
+            .min(schema["maxItems"].as_u64().unwrap_or(MAX_LENGTH));
         let length = (length.min(MAX_LENGTH) as usize).max(fixed.len());
         (0..length).map(|index| self.value(fixed.get(index).unwrap_or(&schema["items"]), depth + 1)).collect()
     }
@@ -123,14 +125,18 @@ impl Generator<'_> {
 
     fn number(&mut self, schema: &Value, whole: bool) -> Value {
         let step = if whole { 1.0 } else { 0.25 };
-        let bound = |inclusive: &str, exclusive: &str, inward: f64| schema[inclusive].as_f64().or(schema[exclusive].as_f64().map(|edge| edge + inward));
+        let bound = |inclusive: &str, exclusive: &str, inward: f64| {
+            schema[inclusive].as_f64().or(schema[exclusive].as_f64().map(|edge| edge + inward))
+        };
         let (least, most) = (bound("minimum", "exclusiveMinimum", step), bound("maximum", "exclusiveMaximum", -step));
         let spread = self.below(2001) as f64 * step;
         let wanted = match self.below(8) {
             0 => 1.0,
             1 => least.unwrap_or(0.0),
             2 => most.unwrap_or(-1.0),
-            _ => least.map_or(spread - 1000.0 * step, |least| least + most.map_or(spread, |most| spread % (most - least + step))),
+            _ => least.map_or(spread - 1000.0 * step, |least| {
+                least + most.map_or(spread, |most| spread % (most - least + step))
+            }),
         };
         let number = wanted.max(least.unwrap_or(f64::MIN)).min(most.unwrap_or(f64::MAX));
         if whole || number.fract() == 0.0 { (number.ceil() as i64).into() } else { number.into() }
@@ -166,6 +172,9 @@ mod tests {
         let valid: Vec<_> = (0..200).map(|_| arbitrary(&schema, &mut random)).chain([simplest(&schema)]).collect();
         assert!(validate_all(&schema, valid).iter().all(|outcome| *outcome == Outcome::Valid));
         let invalid: Vec<_> = spoiled(&schema, &simplest(&schema)).into_iter().map(|(_, value)| value).collect();
-        assert_eq!(validate_all(&schema, invalid).iter().filter(|outcome| matches!(outcome, Outcome::Invalid { .. })).count(), 8);
+        assert_eq!(
+            validate_all(&schema, invalid).iter().filter(|outcome| matches!(outcome, Outcome::Invalid { .. })).count(),
+            8
+        );
     }
 }

@@ -19,7 +19,10 @@ const MAX_BACKTRACKS: usize = 100_000;
 pub enum Outcome {
     Valid,
     /// With the JSON Pointer of the offending part.
-    Invalid { pointer: String, problem: String },
+    Invalid {
+        pointer: String,
+        problem: String,
+    },
     /// With the reason.
     Unjudged(String),
 }
@@ -40,14 +43,19 @@ pub fn descendants(root: &Value) -> impl Iterator<Item = &Value> {
     let mut stack = vec![root];
     std::iter::from_fn(move || {
         let value = stack.pop()?;
-        stack.extend(value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|o| o.values())));
+        stack.extend(
+            value.as_array().into_iter().flatten().chain(value.as_object().into_iter().flat_map(|o| o.values())),
+        );
         Some(value)
     })
 }
 
 pub fn remote_reference(schema: &Value) -> Option<&Value> {
-    let has_own_id = |uri: &str| descendants(schema).any(|part| part["$id"].as_str().is_some_and(|id| uri.starts_with(id)));
-    descendants(schema).map(|part| &part["$ref"]).find(|target| target.as_str().is_some_and(|uri| uri.contains(':') && !uri.starts_with('#') && !has_own_id(uri)))
+    let has_own_id =
+        |uri: &str| descendants(schema).any(|part| part["$id"].as_str().is_some_and(|id| uri.starts_with(id)));
+    descendants(schema).map(|part| &part["$ref"]).find(|target| {
+        target.as_str().is_some_and(|uri| uri.contains(':') && !uri.starts_with('#') && !has_own_id(uri))
+    })
 }
 
 fn compile(schema: &Value, default: Draft) -> Result<Validator, Outcome> {
@@ -59,20 +67,24 @@ fn compile(schema: &Value, default: Draft) -> Result<Validator, Outcome> {
         return Err(Outcome::Unjudged(format!("the dialect {} is unknown", schema["$schema"])));
     }
     let patterns = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS).size_limit(1 << 20);
-    let options = jsonschema::options().with_draft(draft).offline().should_validate_formats(false).with_pattern_options(patterns);
+    let options =
+        jsonschema::options().with_draft(draft).offline().should_validate_formats(false).with_pattern_options(patterns);
     options.build(schema).map_err(|error| match error.kind() {
         ValidationErrorKind::Referencing(_) if remote_reference(schema).is_some() => {
             Outcome::Unjudged("the schema refers to another document, which is never fetched".into())
         }
         // Whether a pattern is valid depends on the engine.
-        ValidationErrorKind::Format { .. } => Outcome::Unjudged(format!("a pattern or URI in it cannot be compiled: {error}")),
+        ValidationErrorKind::Format { .. } => {
+            Outcome::Unjudged(format!("a pattern or URI in it cannot be compiled: {error}"))
+        }
         _ => Outcome::Invalid { pointer: error.instance_path().to_string(), problem: error.to_string() },
     })
 }
 
 /// Where no default dialect is specified, draft-07 is as good a reading as 2020-12.
 fn compile_either(schema: &Value, has_default: bool) -> Result<Validator, Outcome> {
-    compile(schema, Draft::Draft202012).or_else(|outcome| if has_default { Err(outcome) } else { compile(schema, Draft::Draft7) })
+    compile(schema, Draft::Draft202012)
+        .or_else(|outcome| if has_default { Err(outcome) } else { compile(schema, Draft::Draft7) })
 }
 
 /// Whether each schema is valid in its dialect.

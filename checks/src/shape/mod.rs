@@ -175,7 +175,7 @@ impl<'a> Walk<'_, 'a> {
             (Shape::Named(name), Shape::Object(_)) => format!("an object ({name})"),
             (_, Shape::Object(_)) => "an object".into(),
             (_, Shape::Array(_, usize::MAX)) => "an array".into(),
-(_, Shape::Array(_, most)) => format!("an array of at most {most}"),
+            (_, Shape::Array(_, most)) => format!("an array of at most {most}"),
             (_, Shape::Literal(text)) => format!("\"{text}\""),
             (_, Shape::Named(name)) => describe_scalar(name).into(),
             (_, Shape::Choice(choices)) => {

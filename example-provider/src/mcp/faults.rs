@@ -88,7 +88,9 @@ fn tool(out: &mut Outgoing, member: &str, value: Value) {
     }
 }
 
+/// The tool stops being read-only, so that it is not called by a schema that it does not enforce.
 fn input_schema(out: &mut Outgoing, property: Value) {
+    tool(out, "annotations", json!({}));
     tool(out, "inputSchema", json!({"type": "object", "properties": {"style": property}}));
 }
 
@@ -197,7 +199,8 @@ static STATELESS_ERA: Table = modes! {
 fn draft_07(out: &mut Outgoing) {
     for tool in items(&mut out.reply, "/result/tools") {
         tool["inputSchema"]["$schema"] = "http://json-schema.org/draft-07/schema#".into();
-        tool["inputSchema"]["properties"]["pair"] = json!({"type": "array", "items": [{"type": "string"}, {"$ref": "#"}]});
+        tool["inputSchema"]["definitions"]["pair"] =
+            json!({"type": "array", "items": [{"type": "string"}, {"$ref": "#"}]});
     }
 }
 

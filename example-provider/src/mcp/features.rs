@@ -15,17 +15,38 @@ const RESOURCES: [(&str, &str, &str, &str); 3] = [
     ("example://data/bytes", "application/octet-stream", "blob", "AAECAwQ="),
 ];
 
-pub fn serve(method: &str, params: &Value, revision: &str, tasks: &mut HashMap<String, tools::Task>, before: &mut Vec<Value>) -> Answer {
+pub fn serve(
+    method: &str,
+    params: &Value,
+    revision: &str,
+    tasks: &mut HashMap<String, tools::Task>,
+    before: &mut Vec<Value>,
+) -> Answer {
     match method {
         "tools/list" => page("tools", tools::definitions(revision), params),
         "tools/call" => tools::call(params, revision, tasks, before),
-        "resources/list" => page("resources", RESOURCES.map(|(uri, mime, ..)| json!({"uri": uri, "name": uri.rsplit('/').next(), "mimeType": mime})).into(), params),
-        "resources/templates/list" => page("resourceTemplates", vec![json!({"uriTemplate": "example://notes/{topic}", "name": "note"})], params),
+        "resources/list" => page(
+            "resources",
+            RESOURCES
+                .map(|(uri, mime, ..)| json!({"uri": uri, "name": uri.rsplit('/').next(), "mimeType": mime}))
+                .into(),
+            params,
+        ),
+        "resources/templates/list" => {
+            page("resourceTemplates", vec![json!({"uriTemplate": "example://notes/{topic}", "name": "note"})], params)
+        }
         "resources/read" => {
             let missing = error(if revision == STATELESS { -32602 } else { -32002 }, "Resource not found");
             contents(&params["uri"]).map(|contents| json!({"contents": [contents]})).ok_or(missing)
         }
-        "prompts/list" => page("prompts", vec![json!({"name": "review"}), json!({"name": "explain", "arguments": [{"name": "topic", "required": true}]})], params),
+        "prompts/list" => page(
+            "prompts",
+            vec![
+                json!({"name": "review"}),
+                json!({"name": "explain", "arguments": [{"name": "topic", "required": true}]}),
+            ],
+            params,
+        ),
         "prompts/get" => prompt(params).map(|content| json!({"messages": [{"role": "user", "content": content}]})),
         "completion/complete" => complete(params),
         _ => Err(error(-32601, "Method not found")),
@@ -35,7 +56,11 @@ pub fn serve(method: &str, params: &Value, revision: &str, tasks: &mut HashMap<S
 fn page(member: &str, items: Vec<Value>, params: &Value) -> Answer {
     let start = match params.get("cursor") {
         None => 0,
-        Some(cursor) => cursor.as_str().and_then(|text| text.strip_prefix("from-")?.parse().ok()).filter(|start| *start < items.len()).ok_or(invalid("no such cursor"))?,
+        Some(cursor) => cursor
+            .as_str()
+            .and_then(|text| text.strip_prefix("from-")?.parse().ok())
+            .filter(|start| *start < items.len())
+            .ok_or(invalid("no such cursor"))?,
     };
     let end = items.len().min(start + PAGE_SIZE);
     let mut result = json!({member: items[start..end]});
@@ -53,7 +78,9 @@ pub fn contents(uri: &Value) -> Option<Value> {
 fn prompt(params: &Value) -> Answer {
     match (params["name"].as_str(), params["arguments"]["topic"].as_str()) {
         (Some("review"), _) => Ok(json!({"type": "resource", "resource": contents(&RESOURCES[0].0.into())})),
-        (Some("explain"), Some(topic)) => Ok(json!({"type": "text", "text": format!("Explain {topic} to a newcomer.")})),
+        (Some("explain"), Some(topic)) => {
+            Ok(json!({"type": "text", "text": format!("Explain {topic} to a newcomer.")}))
+        }
         (Some("explain"), None) => Err(invalid("topic is required")),
         _ => Err(invalid("no such prompt")),
     }
@@ -64,5 +91,7 @@ fn complete(params: &Value) -> Answer {
         return Err(invalid("nothing to complete"));
     }
     let typed = params["argument"]["value"].as_str().unwrap_or_default();
-    Ok(json!({"completion": {"values": (["retries", "timeouts"].into_iter().filter(|topic| topic.starts_with(typed)).collect::<Vec<_>>())}}))
+    Ok(
+        json!({"completion": {"values": (["retries", "timeouts"].into_iter().filter(|topic| topic.starts_with(typed)).collect::<Vec<_>>())}}),
+    )
 }

@@ -22,8 +22,13 @@ pub fn unguessable() -> String {
 
 pub fn router(server: Arc<Server>) -> axum::Router {
     axum::Router::new().fallback(async move |method: Method, uri: Uri, headers: HeaderMap, body: Bytes| {
-        let headers = headers.iter().map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into())).collect();
-        let out = Outgoing::make(server.edit, method.as_str(), headers, &body, |message, headers, out| route(&server, &uri, message, headers, out));
+        let headers = headers
+            .iter()
+            .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
+            .collect();
+        let out = Outgoing::make(server.edit, method.as_str(), headers, &body, |message, headers, out| {
+            route(&server, &uri, message, headers, out)
+        });
         deliver(&server, &uri, out)
     })
 }
@@ -36,7 +41,9 @@ fn refuse(out: &mut Outgoing, status: u16, code: i64, message: &str) {
 fn route(server: &Server, uri: &Uri, message: Option<&Value>, headers: &Headers, out: &mut Outgoing) {
     let header = |name: &str| headers.get(name).map(String::as_str);
     let own_origin = format!("http://{}", header("host").unwrap_or_default());
-    let is_local = |origin: &str| url::Url::parse(origin).is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")));
+    let is_local = |origin: &str| {
+        url::Url::parse(origin).is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")))
+    };
     if server.needs.contains("token") && uri.path() == METADATA_PATH {
         out.reply = json!({"resource": format!("{own_origin}/mcp"), "authorization_servers": ["https://login.example.invalid"]});
     } else if uri.path() != "/mcp" {
@@ -45,10 +52,15 @@ fn route(server: &Server, uri: &Uri, message: Option<&Value>, headers: &Headers,
         out.status = 403;
     } else if server.needs.contains("token") && header("authorization") != Some(&format!("Bearer {TOKEN}")) {
         out.status = 401;
-        out.headers.insert("www-authenticate".into(), format!("Bearer resource_metadata=\"{own_origin}{METADATA_PATH}\", scope=\"mcp\""));
+        out.headers.insert(
+            "www-authenticate".into(),
+            format!("Bearer resource_metadata=\"{own_origin}{METADATA_PATH}\", scope=\"mcp\""),
+        );
     } else if server.needs.contains("sse") {
         old_transport(server, uri, message, out);
-    } else if server.is_stateless(message.unwrap_or(&Value::Null)) || header("mcp-protocol-version") == Some(super::STATELESS) && !server.needs.contains("handshake") {
+    } else if server.is_stateless(message.unwrap_or(&Value::Null))
+        || header("mcp-protocol-version") == Some(super::STATELESS) && !server.needs.contains("handshake")
+    {
         stateless(server, message, headers, out);
     } else {
         in_session(server, message, headers, out);
@@ -103,7 +115,9 @@ fn in_session(server: &Server, message: Option<&Value>, headers: &Headers, out: 
 }
 
 fn decoded(value: &str) -> Option<String> {
-    let Some(encoded) = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) else { return Some(value.into()) };
+    let Some(encoded) = value.strip_prefix("=?base64?").and_then(|rest| rest.strip_suffix("?=")) else {
+        return Some(value.into());
+    };
     String::from_utf8(base64::engine::general_purpose::STANDARD.decode(encoded).ok()?).ok()
 }
 
@@ -115,8 +129,15 @@ fn mismatched_header(request: &Value, headers: &Headers) -> Option<&'static str>
         _ => &Value::Null,
     };
     let mirrored = if name == "echo" { &params["arguments"]["text"] } else { &Value::Null };
-    let due = [("mcp-protocol-version", &params["_meta"][VERSION_KEY]), ("mcp-method", &request["method"]), ("mcp-name", name), ("mcp-param-text", mirrored)];
-    let differs = |(header, body): &(&str, &Value)| body.is_string() && headers.get(*header).and_then(|value| decoded(value)).as_deref() != body.as_str();
+    let due = [
+        ("mcp-protocol-version", &params["_meta"][VERSION_KEY]),
+        ("mcp-method", &request["method"]),
+        ("mcp-name", name),
+        ("mcp-param-text", mirrored),
+    ];
+    let differs = |(header, body): &(&str, &Value)| {
+        body.is_string() && headers.get(*header).and_then(|value| decoded(value)).as_deref() != body.as_str()
+    };
     due.into_iter().find(differs).map(|(header, _)| header)
 }
 
@@ -141,10 +162,19 @@ fn stateless(server: &Server, message: Option<&Value>, headers: &Headers, out: &
 }
 
 fn events(out: &Outgoing) -> Vec<u8> {
-    let id = |index: usize| out.stream.id_prefix.as_ref().map_or(String::new(), |prefix| format!("id: {prefix}-{index}\n"));
-    let mut bytes = if out.stream.id_prefix.is_some() { format!("{}data:\n\n", id(0)) } else { ": open\n\n".into() }.into_bytes();
+    let id =
+        |index: usize| out.stream.id_prefix.as_ref().map_or(String::new(), |prefix| format!("id: {prefix}-{index}\n"));
+    let mut bytes =
+        if out.stream.id_prefix.is_some() { format!("{}data:\n\n", id(0)) } else { ": open\n\n".into() }.into_bytes();
     for (index, message) in out.messages().into_iter().enumerate() {
-        bytes.extend([format!("{}event: {}\ndata: ", id(index + 1), out.stream.event.unwrap_or("message")).into(), message, "\n\n".into()].concat());
+        bytes.extend(
+            [
+                format!("{}event: {}\ndata: ", id(index + 1), out.stream.event.unwrap_or("message")).into(),
+                message,
+                "\n\n".into(),
+            ]
+            .concat(),
+        );
     }
     bytes
 }
@@ -165,14 +195,22 @@ fn deliver(server: &Server, uri: &Uri, out: Outgoing) -> Response {
     } else if out.stream.stays_open {
         let (sender, mut receiver) = tokio::sync::mpsc::unbounded_channel();
         let session = unguessable();
-        let _ = sender.send(if out.stream.event == Some("endpoint") { format!("event: endpoint\ndata: /mcp?{session}\n\n").into() } else { events(&out) });
+        let _ = sender.send(if out.stream.event == Some("endpoint") {
+            format!("event: endpoint\ndata: /mcp?{session}\n\n").into()
+        } else {
+            events(&out)
+        });
         let streams = &mut server.state().streams;
         streams.retain(|_, stream| !stream.is_closed());
         streams.insert(session, sender);
-        Body::from_stream(futures_util::stream::poll_fn(move |context| receiver.poll_recv(context).map(|bytes| bytes.map(Ok::<_, Infallible>))))
+        Body::from_stream(futures_util::stream::poll_fn(move |context| {
+            receiver.poll_recv(context).map(|bytes| bytes.map(Ok::<_, Infallible>))
+        }))
     } else {
         if out.stream.is_used { events(&out) } else { out.messages().concat() }.into()
     };
-    let response = headers.into_iter().fold(Response::builder().status(out.status), |response, (name, value)| response.header(name, value));
+    let response = headers
+        .into_iter()
+        .fold(Response::builder().status(out.status), |response, (name, value)| response.header(name, value));
     response.body(body).expect("the statuses and headers above are valid")
 }

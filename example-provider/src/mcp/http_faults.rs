@@ -16,7 +16,11 @@ fn restatus(out: &mut Outgoing, from: u16, to: u16) {
 
 /// Makes a header say what the body says.
 fn trust_body(request: &mut Value, headers: &mut Headers, name: &str, pointer: &str) {
-    if let Some(value) = request.pointer(pointer).and_then(Value::as_str).filter(|_| request["params"]["_meta"].get(VERSION_KEY).is_some()) {
+    if let Some(value) = request
+        .pointer(pointer)
+        .and_then(Value::as_str)
+        .filter(|_| request["params"]["_meta"].get(VERSION_KEY).is_some())
+    {
         headers.insert(name.into(), value.into());
     }
 }

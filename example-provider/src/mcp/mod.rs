@@ -58,7 +58,8 @@ fn unsupported(requested: &Value) -> Value {
 }
 
 fn capabilities(revision: &str) -> Value {
-    let mut all = json!({"tools": {"listChanged": true}, "resources": {"subscribe": true}, "prompts": {}, "logging": {}});
+    let mut all =
+        json!({"tools": {"listChanged": true}, "resources": {"subscribe": true}, "prompts": {}, "logging": {}});
     if revision >= WITH_BATCHES {
         all["completions"] = json!({});
     }
@@ -75,7 +76,8 @@ impl Server {
 
     fn is_stateless(&self, message: &Value) -> bool {
         let is_marked = message["params"]["_meta"].get(VERSION_KEY).is_some() || message["method"] == "server/discover";
-        self.needs.contains("stateless") || is_marked && !self.needs.contains("handshake") && !self.needs.contains("sse")
+        self.needs.contains("stateless")
+            || is_marked && !self.needs.contains("handshake") && !self.needs.contains("sse")
     }
 
     fn respond(&self, message: Option<&Value>, session: &str, out: &mut Outgoing) {
@@ -94,15 +96,22 @@ impl Server {
         let params = &request["params"];
         match (request["method"].as_str().unwrap_or_default(), revision) {
             ("initialize", _) => {
-                let agreed = HANDSHAKE_ERA.into_iter().find(|known| params["protocolVersion"] == *known).unwrap_or(WITH_TASKS);
+                let agreed =
+                    HANDSHAKE_ERA.into_iter().find(|known| params["protocolVersion"] == *known).unwrap_or(WITH_TASKS);
                 self.state().sessions.insert(session.into(), agreed);
-                Ok(json!({"protocolVersion": agreed, "capabilities": capabilities(agreed), "serverInfo": server_info()}))
+                Ok(
+                    json!({"protocolVersion": agreed, "capabilities": capabilities(agreed), "serverInfo": server_info()}),
+                )
             }
             ("ping", _) => Ok(json!({})),
             (_, None) => Err(error(-32600, "send initialize first")),
-            ("logging/setLevel", _) if !LEVELS.iter().any(|level| params["level"] == *level) => Err(invalid("no such level")),
+            ("logging/setLevel", _) if !LEVELS.iter().any(|level| params["level"] == *level) => {
+                Err(invalid("no such level"))
+            }
             ("logging/setLevel" | "resources/subscribe" | "resources/unsubscribe", _) => Ok(json!({})),
-            (method, Some(WITH_TASKS)) if method.starts_with("tasks/") => tools::manage_task(method, params, &mut self.state().tasks),
+            (method, Some(WITH_TASKS)) if method.starts_with("tasks/") => {
+                tools::manage_task(method, params, &mut self.state().tasks)
+            }
             (method, Some(revision)) => features::serve(method, params, revision, &mut self.state().tasks, before),
         }
     }
@@ -113,12 +122,18 @@ impl Server {
         let (meta, level) = (&params["_meta"], &params["_meta"]["io.modelcontextprotocol/logLevel"]);
         let answer = match method {
             "initialize" => Err(unsupported(&params["protocolVersion"])),
-            _ if !meta[VERSION_KEY].is_string() || !meta["io.modelcontextprotocol/clientCapabilities"].is_object() => Err(invalid("_meta is incomplete")),
+            _ if !meta[VERSION_KEY].is_string() || !meta["io.modelcontextprotocol/clientCapabilities"].is_object() => {
+                Err(invalid("_meta is incomplete"))
+            }
             _ if meta[VERSION_KEY] != STATELESS => Err(unsupported(&meta[VERSION_KEY])),
             _ if !level.is_null() && !LEVELS.iter().any(|known| level == known) => Err(invalid("no such level")),
             "server/discover" => Ok(json!({"supportedVersions": [STATELESS], "capabilities": capabilities(STATELESS)})),
             "subscriptions/listen" => {
-                let granted = if params["notifications"]["toolsListChanged"] == true { json!({"toolsListChanged": true}) } else { json!({}) };
+                let granted = if params["notifications"]["toolsListChanged"] == true {
+                    json!({"toolsListChanged": true})
+                } else {
+                    json!({})
+                };
                 let params = json!({"notifications": granted, "_meta": {"io.modelcontextprotocol/subscriptionId": request["id"]}});
                 before.push(notification("notifications/subscriptions/acknowledged", params));
                 return None;
@@ -138,11 +153,18 @@ impl Server {
 
 pub fn serve(http: Option<&str>, mode: Option<&str>) -> Result<()> {
     let mode = modes().find(|known| Some(known.name) == mode);
-    let server = Arc::new(Server { edit: mode.map(|mode| mode.edit), needs: mode.map_or("", |mode| mode.needs), state: Mutex::default() });
+    let server = Arc::new(Server {
+        edit: mode.map(|mode| mode.edit),
+        needs: mode.map_or("", |mode| mode.needs),
+        state: Mutex::default(),
+    });
     if let Some(address) = http {
         return serve::http(address, "/mcp", http::router(server));
     }
-    serve::lines(|line| Outgoing::make(server.edit, "", Headers::new(), line, |message, _, out| server.respond(message, "", out)).for_stdio(rpc::line))?;
+    serve::lines(|line| {
+        Outgoing::make(server.edit, "", Headers::new(), line, |message, _, out| server.respond(message, "", out))
+            .for_stdio(rpc::line)
+    })?;
     Outgoing::make(server.edit, "EOF", Headers::new(), b"", |_, _, _| {});
     Ok(())
 }

@@ -17,9 +17,7 @@ pub struct Task {
 
 pub fn definitions(revision: &str) -> Vec<Value> {
     let object = |properties: Value| json!({"type": "object", "required": properties.as_object().map(|all| all.keys().collect::<Vec<_>>()), "properties": properties});
-    let tool = |name: &str, description: &str, properties: Value| {
-        json!({"name": name, "description": description, "inputSchema": object(properties), "annotations": {"readOnlyHint": true, "openWorldHint": false}})
-    };
+    let tool = |name: &str, description: &str, properties: Value| json!({"name": name, "description": description, "inputSchema": object(properties), "annotations": {"readOnlyHint": true, "openWorldHint": false}});
     let mut tools = vec![
         tool("add", "Adds two integers", json!({"a": {"type": "integer"}, "b": {"type": "integer"}})),
         tool("echo", "Says a text back", json!({"text": {"type": "string"}})),
@@ -44,19 +42,24 @@ fn text(text: impl ToString) -> Value {
 
 fn run(name: &Value, arguments: &Value, revision: &str) -> Answer {
     let result = match name.as_str() {
-        Some("add") => arguments["a"].as_i64().zip(arguments["b"].as_i64()).and_then(|(a, b)| a.checked_add(b)).map(|sum| {
-            let mut result = text(json!({"sum": sum}));
-            if revision >= WITH_STRUCTURE {
-                result["structuredContent"] = json!({"sum": sum});
-            }
-            result
-        }),
+        Some("add") => {
+            arguments["a"].as_i64().zip(arguments["b"].as_i64()).and_then(|(a, b)| a.checked_add(b)).map(|sum| {
+                let mut result = text(json!({"sum": sum}));
+                if revision >= WITH_STRUCTURE {
+                    result["structuredContent"] = json!({"sum": sum});
+                }
+                result
+            })
+        }
         Some("echo") => arguments["text"].as_str().map(text),
-        Some("quote") => Some(json!({"content": [{"type": "resource", "resource": features::contents(&"example://notes/retries".into())}]})),
+        Some("quote") => Some(
+            json!({"content": [{"type": "resource", "resource": features::contents(&"example://notes/retries".into())}]}),
+        ),
         Some("report") => Some(text("All is well.")),
         _ => return Err(invalid("no such tool")),
     };
-    Ok(result.unwrap_or(json!({"isError": true, "content": text("the arguments do not fit the input schema")["content"]})))
+    Ok(result
+        .unwrap_or(json!({"isError": true, "content": text("the arguments do not fit the input schema")["content"]})))
 }
 
 pub fn call(params: &Value, revision: &str, tasks: &mut HashMap<String, Task>, before: &mut Vec<Value>) -> Answer {
@@ -66,7 +69,9 @@ pub fn call(params: &Value, revision: &str, tasks: &mut HashMap<String, Task>, b
         return Err(error(-32601, "report, and no other tool, runs as a task"));
     }
     if let Some(token) = params["_meta"].get("progressToken") {
-        before.extend([1, 2].map(|step| notification("notifications/progress", json!({"progressToken": token, "progress": step, "total": 2}))));
+        before.extend([1, 2].map(|step| {
+            notification("notifications/progress", json!({"progressToken": token, "progress": step, "total": 2}))
+        }));
     }
     if revision != WITH_TASKS || !is_task {
         return Ok(result);
@@ -86,7 +91,9 @@ pub fn manage_task(method: &str, params: &Value, tasks: &mut HashMap<String, Tas
     match method {
         "tasks/cancel" if !was_working => Err(invalid("the task is over")),
         "tasks/get" | "tasks/cancel" => Ok(task.state.clone()),
-        "tasks/result" => Ok(json!({"content": task.result["content"], "_meta": {"io.modelcontextprotocol/related-task": {"taskId": params["taskId"]}}})),
+        "tasks/result" => Ok(
+            json!({"content": task.result["content"], "_meta": {"io.modelcontextprotocol/related-task": {"taskId": params["taskId"]}}}),
+        ),
         _ => Err(error(-32601, "Method not found")),
     }
 }

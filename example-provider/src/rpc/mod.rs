@@ -72,7 +72,8 @@ pub fn dispatch(input: Option<&Value>, takes_batches: bool, serve: &mut dyn FnMu
     match input {
         None => response(&Value::Null, Err(error(-32700, "Parse error"))),
         Some(Value::Array(batch)) if takes_batches && !batch.is_empty() => {
-            let replies: Vec<_> = batch.iter().map(|member| single(member, serve)).filter(|reply| !reply.is_null()).collect();
+            let replies: Vec<_> =
+                batch.iter().map(|member| single(member, serve)).filter(|reply| !reply.is_null()).collect();
             if replies.is_empty() { Value::Null } else { replies.into() }
         }
         Some(message) => single(message, serve),
@@ -94,10 +95,17 @@ fn single(message: &Value, serve: &mut dyn FnMut(&Value) -> Option<Answer>) -> V
 
 impl Outgoing {
     /// Reads the input, lets `honest` fill in the reply, and applies the mode's edit.
-    pub fn make(edit: Option<Edit>, verb: &str, headers: Headers, input: &[u8], honest: impl FnOnce(Option<&Value>, &Headers, &mut Self)) -> Self {
+    pub fn make(
+        edit: Option<Edit>,
+        verb: &str,
+        headers: Headers,
+        input: &[u8],
+        honest: impl FnOnce(Option<&Value>, &Headers, &mut Self),
+    ) -> Self {
         let mut message = serde_json::from_slice::<Value>(input).ok();
         let request = message.clone().unwrap_or_default();
-        let mut out = Self { request, verb: verb.into(), request_headers: headers.clone(), status: 200, ..Self::default() };
+        let mut out =
+            Self { request, verb: verb.into(), request_headers: headers.clone(), status: 200, ..Self::default() };
         let mut headers = headers;
         if let Some(Edit::Asked(edit)) = edit {
             edit(message.as_mut().unwrap_or(&mut Value::Null), &mut headers);

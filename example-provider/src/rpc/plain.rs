@@ -19,8 +19,13 @@ fn call(request: &Value) -> Answer {
     let params = &request["params"];
     let number = |place: usize, name: &str| params.get(place).or(params.get(name)).and_then(Value::as_i64);
     let result = match request["method"].as_str() {
-        Some("subtract") => number(0, "minuend").zip(number(1, "subtrahend")).and_then(|(a, b)| a.checked_sub(b)).map(Value::from),
-        Some("sum") => params.as_array().and_then(|terms| terms.iter().try_fold(0_i64, |sum, term| sum.checked_add(term.as_i64()?))).map(Value::from),
+        Some("subtract") => {
+            number(0, "minuend").zip(number(1, "subtrahend")).and_then(|(a, b)| a.checked_sub(b)).map(Value::from)
+        }
+        Some("sum") => params
+            .as_array()
+            .and_then(|terms| terms.iter().try_fold(0_i64, |sum, term| sum.checked_add(term.as_i64()?)))
+            .map(Value::from),
         Some("get_data") => Some(json!(["hello", 5])),
         _ => return Err(error(-32601, "Method not found")),
     };
@@ -28,7 +33,9 @@ fn call(request: &Value) -> Answer {
 }
 
 fn handle(edit: Option<Edit>, verb: &str, input: &[u8]) -> Outgoing {
-    Outgoing::make(edit, verb, Headers::new(), input, |message, _, out| out.reply = dispatch(message, true, &mut |request| Some(call(request))))
+    Outgoing::make(edit, verb, Headers::new(), input, |message, _, out| {
+        out.reply = dispatch(message, true, &mut |request| Some(call(request)))
+    })
 }
 
 pub fn serve(http: Option<&str>, content_length: bool, mode: Option<&str>) -> Result<()> {
@@ -52,9 +59,15 @@ fn frames(edit: Option<Edit>) -> Result<()> {
         if header.is_empty() {
             return Ok(());
         }
-        let length = header.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
+        let length =
+            header.iter().find_map(|line| line.to_lowercase().strip_prefix("content-length:")?.trim().parse().ok());
         let mut body = Vec::new();
-        input.by_ref().take(MAX_MESSAGE_BYTES.min(length.context("a message has no Content-Length")?)).read_to_end(&mut body)?;
-        handle(edit, "", &body).for_stdio(|message| [format!("Content-Length: {}\r\n\r\n", message.len()).into(), message].concat()).perform();
+        input
+            .by_ref()
+            .take(MAX_MESSAGE_BYTES.min(length.context("a message has no Content-Length")?))
+            .read_to_end(&mut body)?;
+        handle(edit, "", &body)
+            .for_stdio(|message| [format!("Content-Length: {}\r\n\r\n", message.len()).into(), message].concat())
+            .perform();
     }
 }

@@ -108,8 +108,8 @@ impl ProtocolChoice {
         match self {
             Self::Auto => None,
             Self::Cgp => Some(Protocol::Cgp),
-Self::Mcp => Some(Protocol::Mcp),
-Self::Jsonrpc => Some(Protocol::Jsonrpc),
+            Self::Mcp => Some(Protocol::Mcp),
+            Self::Jsonrpc => Some(Protocol::Jsonrpc),
         }
     }
 }
@@ -177,7 +177,8 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 
 fn named_call(text: &str) -> Result<(String, Option<serde_json::Value>)> {
     let Some((name, arguments)) = text.split_once('=') else { return Ok((text.into(), None)) };
-    let arguments: serde_json::Map<_, _> = serde_json::from_str(arguments).with_context(|| format!("--call {name}: the arguments must be a JSON object"))?;
+    let arguments: serde_json::Map<_, _> = serde_json::from_str(arguments)
+        .with_context(|| format!("--call {name}: the arguments must be a JSON object"))?;
     Ok((name.into(), Some(arguments.into())))
 }
 
@@ -273,7 +274,10 @@ impl RunArgs {
             deny_warnings: self.select.deny_warnings,
             query: self.query.clone(),
             revisions: self.revision.unwrap_or_default(),
-            calls: Calls { named: self.call.iter().map(|call| named_call(call)).collect::<Result<_>>()?, read_only: self.call_read_only },
+            calls: Calls {
+                named: self.call.iter().map(|call| named_call(call)).collect::<Result<_>>()?,
+                read_only: self.call_read_only,
+            },
             ..self.limits.options()
         })
     }

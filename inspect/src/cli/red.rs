@@ -36,7 +36,11 @@ enum Suite {
 impl RedArgs {
     fn subject(&self, suite: Option<Suite>) -> Result<Box<dyn Subject>> {
         let is_bundled = self.provider.is_empty();
-        let protocol = suite.map(|suite| match suite { Suite::Cgp => Protocol::Cgp, Suite::Jsonrpc => Protocol::Jsonrpc, Suite::Mcp => Protocol::Mcp });
+        let protocol = suite.map(|suite| match suite {
+            Suite::Cgp => Protocol::Cgp,
+            Suite::Jsonrpc => Protocol::Jsonrpc,
+            Suite::Mcp => Protocol::Mcp,
+        });
         let command = match protocol.filter(|_| is_bundled) {
             Some(protocol) => {
                 [bundled("example-provider")?, vec!["--protocol".into(), protocol.name().into()]].concat()

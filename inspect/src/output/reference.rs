@@ -8,7 +8,10 @@ fn rule_text(rule: &Rule) -> String {
         "{} ({})\n  {}\n  written in: {}\n  fix: {}\n",
         rule.id,
         rule.level.name(),
-        rule.summary, rule.clause(), rule.fix)
+        rule.summary,
+        rule.clause(),
+        rule.fix
+    )
 }
 
 fn rule_ids(check: &CheckInfo) -> String {

@@ -19,7 +19,11 @@ pub fn run(target: String, subjects: &[Box<dyn Subject>], progress: &(dyn Fn(&st
         match run_subject(subject.as_ref(), progress, &mut broken) {
             Ok((suite, mut found)) => {
                 // The protocols share some of their modes.
-                found.iter_mut().skip(1).filter(|_| subjects.len() > 1).for_each(|row| row.name = format!("{suite}/{}", row.name));
+                found
+                    .iter_mut()
+                    .skip(1)
+                    .filter(|_| subjects.len() > 1)
+                    .for_each(|row| row.name = format!("{suite}/{}", row.name));
                 rows.append(&mut found);
                 suites.push((suite, subject.is_bundled()));
             }

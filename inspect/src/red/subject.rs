@@ -72,7 +72,8 @@ impl Subject for Provider {
         options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
         let judge = |target: Target| target.judge(&options).map_err(|error| error.0);
         let over_http = |url: String| {
-            let bearer = needs("token").then(|| ("authorization".into(), format!("Bearer {}", inspect_example_provider::mcp::TOKEN)));
+            let bearer = needs("token")
+                .then(|| ("authorization".into(), format!("Bearer {}", inspect_example_provider::mcp::TOKEN)));
             judge(Endpoint::Http(Http { url, headers: Vec::from_iter(bearer), ..Http::default() }).into())
         };
         let mut runs = Vec::new();

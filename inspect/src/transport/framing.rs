@@ -56,7 +56,9 @@ impl Framer {
             if self.announced.is_none() && self.pending.ends_with(b"\r\n\r\n") {
                 self.announced = Some(self.content_length()?);
                 self.pending.clear();
-            } else if self.announced.is_none() && (self.pending.len() > MAX_HEADER_BYTES || !self.pending[0].is_ascii_alphabetic()) {
+            } else if self.announced.is_none()
+                && (self.pending.len() > MAX_HEADER_BYTES || !self.pending[0].is_ascii_alphabetic())
+            {
                 return Err("it wrote something else where a Content-Length header was due".into());
             }
             if self.announced.take_if(|length| *length == self.pending.len()).is_some() {
@@ -69,7 +71,8 @@ impl Framer {
     fn content_length(&self) -> Result<usize, String> {
         let header = String::from_utf8_lossy(&self.pending);
         let fields: Option<Vec<_>> = header.trim_end().split("\r\n").map(|line| line.split_once(':')).collect();
-        let field = fields.and_then(|fields| fields.into_iter().find(|(name, _)| name.eq_ignore_ascii_case("content-length")));
+        let field =
+            fields.and_then(|fields| fields.into_iter().find(|(name, _)| name.eq_ignore_ascii_case("content-length")));
         match field.and_then(|(_, value)| value.trim().parse().ok()) {
             Some(length) if length > self.limit => Err(too_long(self.limit)),
             length => length.ok_or("a message has no valid Content-Length header".into()),

@@ -56,7 +56,8 @@ fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Error> {
     let name = HeaderName::try_from(name).map_err(|_| Error("a header's name is malformed".into()))?;
     // A value that was read from a response goes back as the same bytes.
     let latin1: Option<Vec<u8>> = value.chars().map(|c| u8::try_from(c).ok()).collect();
-    let value = HeaderValue::from_bytes(latin1.as_deref().unwrap_or(value.as_bytes())).map_err(|_| Error(format!("the value of the header {name} is malformed")))?;
+    let value = HeaderValue::from_bytes(latin1.as_deref().unwrap_or(value.as_bytes()))
+        .map_err(|_| Error(format!("the value of the header {name} is malformed")))?;
     Ok((name, value))
 }
 

@@ -38,7 +38,9 @@ fn probe(caller: &mut dyn Caller) -> Step {
             return Ok(());
         }
     }
-    caller.with_sentinel("batch", "a batch of notifications", (&json!([note, note])).into(), Duration::from_millis(5)).map(drop)
+    caller
+        .with_sentinel("batch", "a batch of notifications", (&json!([note, note])).into(), Duration::from_millis(5))
+        .map(drop)
 }
 
 fn audit(turn: &Turn, audit: &mut Audit) {
@@ -46,9 +48,13 @@ fn audit(turn: &Turn, audit: &mut Audit) {
         return;
     }
     let what = turn.probe();
-    let members = || turn.calls.iter().filter(|call| call.sent.body.json().is_array() && call.kind != Kind::Notification);
-    let missing = members().filter(|call| !call.reply.exists() || call.kind == Kind::Request && call.is_misaddressed).count();
-    audit.expect(&BATCH, missing == 0, || Fault::new(format!("{what}: {missing} of its members got no response of their own")));
+    let members =
+        || turn.calls.iter().filter(|call| call.sent.body.json().is_array() && call.kind != Kind::Notification);
+    let missing =
+        members().filter(|call| !call.reply.exists() || call.kind == Kind::Request && call.is_misaddressed).count();
+    audit.expect(&BATCH, missing == 0, || {
+        Fault::new(format!("{what}: {missing} of its members got no response of their own"))
+    });
     // MCP may send the responses one by one, as events of a stream.
     let is_wrapped = turn.bodies.iter().any(|(_, body)| body.json().is_array());
     if turn.dialect == Dialect::Plain && missing == 0 && members().count() > 0 && !is_wrapped {

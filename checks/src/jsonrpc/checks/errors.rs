@@ -12,7 +12,11 @@ rules! {
 }
 
 pub static CHECK: Check = Check {
-    info: CheckInfo { name: "jsonrpc-errors", summary: "An unknown method is refused with the standard code.", rules: &[&NOT_FOUND] },
+    info: CheckInfo {
+        name: "jsonrpc-errors",
+        summary: "An unknown method is refused with the standard code.",
+        rules: &[&NOT_FOUND],
+    },
     probe,
     audit,
 };

@@ -38,7 +38,17 @@ fn with_id(mut request: Value, id: Value) -> Value {
 
 fn probe(caller: &mut dyn Caller) -> Step {
     let long = "0123456789abcdef-".repeat(20);
-    let ids = [json!(0), json!(-7), json!(4_294_967_297_u64), json!((MAX_SAFE_ID - 1) as u64), json!("0"), json!("90001"), json!(""), json!("Zähler-\"😀\"\\"), json!(long)];
+    let ids = [
+        json!(0),
+        json!(-7),
+        json!(4_294_967_297_u64),
+        json!((MAX_SAFE_ID - 1) as u64),
+        json!("0"),
+        json!("90001"),
+        json!(""),
+        json!("Zähler-\"😀\"\\"),
+        json!(long),
+    ];
     for id in ids {
         let probe = format!("a request with the id {}", crate::clean::shorten(&id.to_string(), 30));
         let request = with_id(caller.sentinel(), id);
@@ -49,7 +59,8 @@ fn probe(caller: &mut dyn Caller) -> Step {
         caller.ask("request", &format!("a failing request with the id {}", request["id"]), &request)?;
     }
     caller.ready()?;
-    let mut requests: Vec<_> = [json!("flight"), json!(90_003), json!(90_004)].map(|id| with_id(caller.sentinel(), id)).into();
+    let mut requests: Vec<_> =
+        [json!("flight"), json!(90_003), json!(90_004)].map(|id| with_id(caller.sentinel(), id)).into();
     requests.insert(1, caller.request(crate::jsonrpc::UNKNOWN_METHOD, Value::Null));
     let exchange = caller.attempt("request", "four requests in flight", requests.iter().map(Into::into).collect());
     caller.commit(exchange);
@@ -78,7 +89,10 @@ fn audit(turn: &Turn, audit: &mut Audit) {
     for id in turn.late.iter().map(|late| late.get("id")).filter(|id| id.integer() == Some(MAX_SAFE_ID)) {
         audit.broke(&BIG_ID, Fault::at(id, "an id beyond 2^53 came back changed").expected(MAX_SAFE_ID + 1));
     }
-    let repeats = turn.repeats.iter().map(|again| Fault::at(again.get("id"), format!("request {} was answered twice", again.get("id"))));
+    let repeats = turn
+        .repeats
+        .iter()
+        .map(|again| Fault::at(again.get("id"), format!("request {} was answered twice", again.get("id"))));
     let strays = turn.strays.iter().filter(|(_, after_notification)| !after_notification);
     let strays = strays.map(|(stray, _)| Fault::at(stray.get("id"), "a response answers no request").variety("stray"));
     if turn.requests().any(|call| call.reply.exists()) || !turn.repeats.is_empty() || !turn.strays.is_empty() {

@@ -4,7 +4,9 @@ use serde_json::{Value, json};
 
 use super::expect_code;
 use crate::CheckInfo;
-use crate::jsonrpc::{Call, Caller, Check, Dialect, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, Turn};
+use crate::jsonrpc::{
+    Call, Caller, Check, Dialect, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, Turn,
+};
 use crate::judge::{Audit, Fault};
 use crate::session::Step;
 use crate::transcript::Body;
@@ -20,7 +22,11 @@ rules! {
 }
 
 pub static CHECK: Check = Check {
-    info: CheckInfo { name: "jsonrpc-invalid-input", summary: "Invalid input gets the standard errors.", rules: &[&REFUSED, &CODE] },
+    info: CheckInfo {
+        name: "jsonrpc-invalid-input",
+        summary: "Invalid input gets the standard errors.",
+        rules: &[&REFUSED, &CODE],
+    },
     probe,
     audit,
 };
@@ -71,15 +77,21 @@ pub fn probe(caller: &mut dyn Caller) -> Step {
 
 pub fn audit(turn: &Turn, audit: &mut Audit) {
     let (intent, what) = (turn.intent(), turn.probe());
-    let Some(bad) = turn.calls.first().filter(|_| [UNPARSABLE, INVALID, DOUBTFUL, "bad-big-id"].contains(&intent)) else { return };
+    let Some(bad) = turn.calls.first().filter(|_| [UNPARSABLE, INVALID, DOUBTFUL, "bad-big-id"].contains(&intent))
+    else {
+        return;
+    };
     let is_plain = turn.dialect == Dialect::Plain;
     let lives = turn.requests().any(|sentinel| sentinel.reply.exists());
     audit.expect(if is_plain { &REFUSED } else { &SURVIVES }, lives, || {
-        Fault::new(format!("no answer after {what}: {}", turn.silence(turn.calls.last().unwrap_or(bad)))).variety("died")
+        Fault::new(format!("no answer after {what}: {}", turn.silence(turn.calls.last().unwrap_or(bad))))
+            .variety("died")
     });
     if is_plain && lives && [UNPARSABLE, INVALID].contains(&intent) {
         let is_wrapped = turn.bodies.iter().any(|(_, body)| body.json().is_array());
-        audit.expect(&REFUSED, bad.is_error() && !is_wrapped, || Fault::new(format!("{what} did not get a single error response")));
+        audit.expect(&REFUSED, bad.is_error() && !is_wrapped, || {
+            Fault::new(format!("{what} did not get a single error response"))
+        });
     }
     // On one shared channel, a reply without an id may be the late one to earlier input.
     let is_certain = is_plain || !bad.is_misaddressed || bad.is_posted();
@@ -88,6 +100,9 @@ pub fn audit(turn: &Turn, audit: &mut Audit) {
         "bad-big-id" => {}
         UNPARSABLE if is_certain => _ = expect_code(audit, &CODE, bad, what, &[PARSE_ERROR]),
         INVALID if is_certain => _ = expect_code(audit, &CODE, bad, what, &[INVALID_REQUEST]),
+        _ if is_plain && bad.request.get("jsonrpc").is("1.0") => {
+            _ = expect_code(audit, &CODE, bad, what, &[INVALID_REQUEST])
+        }
         _ => audit_doubtful(bad, what, audit),
     }
 }

@@ -47,7 +47,10 @@ fn audit_body(dialect: Dialect, body: &Body, audit: &mut Audit) {
     }
     audit.expect_none(&FRAMING, Fault::unless_json(body));
     let Ok(parsed) = body.parsed() else { return };
-    audit.expect_none(&UNIQUE_KEYS, parsed.repeated_key.iter().map(|key| Fault::of(body, format!("an object has the member {key:?} twice"))));
+    audit.expect_none(
+        &UNIQUE_KEYS,
+        parsed.repeated_key.iter().map(|key| Fault::of(body, format!("an object has the member {key:?} twice"))),
+    );
     let is_batch = body.json().items().len() > 0 && dialect != Dialect::Mcp { batches: false };
     if !body.json().is_object() && !is_batch {
         audit.broke(&ENVELOPE, Fault::of(body, "it wrote JSON that is no message").variety("outline"));
@@ -56,13 +59,18 @@ fn audit_body(dialect: Dialect, body: &Body, audit: &mut Audit) {
 
 fn audit_envelope(dialect: Dialect, message: &Incoming, audit: &mut Audit) {
     let node = message.node;
-    let [version, id, method, params, result, error] = ["jsonrpc", "id", "method", "params", "result", "error"].map(|m| node.get(m));
+    let [version, id, method, params, result, error] =
+        ["jsonrpc", "id", "method", "params", "result", "error"].map(|m| node.get(m));
     let mut faults = Vec::new();
     let mut require = |holds: bool, node, message: &str| faults.extend((!holds).then(|| Fault::at(node, message)));
     require(version.is("2.0"), version, "a message lacks `jsonrpc: \"2.0\"`");
     if method.exists() {
         require(method.str().is_some(), method, "a method is not a string");
-        require(!params.exists() || params.is_object() || params.is_array(), params, "`params` is neither an object nor an array");
+        require(
+            !params.exists() || params.is_object() || params.is_array(),
+            params,
+            "`params` is neither an object nor an array",
+        );
     } else if version.exists() || message.is_response() {
         require(result.exists() || error.exists(), result, "a response has neither a result nor an error");
         require(!result.exists() || !error.exists(), error, "a response has both a result and an error");
@@ -78,5 +86,6 @@ fn audit_envelope(dialect: Dialect, message: &Incoming, audit: &mut Audit) {
 fn error_faults(error: Node<'_>) -> impl Iterator<Item = Fault<'_>> {
     let (code, message) = (error.get("code"), error.get("message"));
     let code = code.integer().is_none().then(|| Fault::at(code, "an error has no integer code").expected("an integer"));
-    code.into_iter().chain(message.str().is_none().then(|| Fault::at(message, "an error has no message").expected("a string")))
+    code.into_iter()
+        .chain(message.str().is_none().then(|| Fault::at(message, "an error has no message").expected("a string")))
 }

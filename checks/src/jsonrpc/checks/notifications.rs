@@ -23,17 +23,27 @@ const GRACE: Duration = Duration::from_millis(5);
 
 fn probe(caller: &mut dyn Caller) -> Step {
     for (method, params) in [("notifications/inspect/unknown", Value::Null), ("inspect/unknown", json!({"a": 1}))] {
-        caller.with_sentinel("notification", &format!("the notification {method}"), (&notification(method, params)).into(), GRACE)?;
+        caller.with_sentinel(
+            "notification",
+            &format!("the notification {method}"),
+            (&notification(method, params)).into(),
+            GRACE,
+        )?;
     }
     Ok(())
 }
 
 fn audit(turn: &Turn, audit: &mut Audit) {
     // An HTTP error status is how a transport refuses a notification, and its body may say why.
-    let is_refused = turn.calls.iter().any(|call| call.kind == Kind::Notification && matches!(turn.status(call), Some(400..)));
-    let answers = turn.strays.iter().filter(|(stray, after_notification)| *after_notification && (!is_refused || !stray.get("error").exists()));
+    let is_refused =
+        turn.calls.iter().any(|call| call.kind == Kind::Notification && matches!(turn.status(call), Some(400..)));
+    let answers = turn
+        .strays
+        .iter()
+        .filter(|(stray, after_notification)| *after_notification && (!is_refused || !stray.get("error").exists()));
     let faults: Vec<_> = answers.map(|(stray, _)| Fault::at(*stray, "a notification was answered")).collect();
-    let is_proven = turn.calls.iter().any(|call| call.kind == Kind::Notification) && turn.requests().any(|call| call.reply.exists());
+    let is_proven = turn.calls.iter().any(|call| call.kind == Kind::Notification)
+        && turn.requests().any(|call| call.reply.exists());
     if is_proven || !faults.is_empty() {
         audit.expect_none(&SILENT, faults);
     }

@@ -26,7 +26,9 @@ pub static CHECK: Check = Check {
         summary: "A protected server refuses strangers in a way that clients can act on.",
         rules: &[&UNAUTHORIZED, &METADATA, &DISCOVERY, &SCOPE],
     },
-    gate: |survey| (survey.transport != Transport::Http).then(|| "other transport".into()).or(survey.unless_revision(R2, R5)),
+    gate: |survey| {
+        (survey.transport != Transport::Http).then(|| "other transport".into()).or(survey.unless_revision(R2, R5))
+    },
     probe,
     audit,
 };
@@ -69,7 +71,11 @@ fn metadata_url(challenge: &str) -> Option<&str> {
 }
 
 fn as_stranger(prober: &mut Prober, intent: &str, what: &str, token: Option<&str>) -> Step<Exchange> {
-    let request = if prober.survey.is_open { prober.sentinel() } else { prober.request("initialize", initialize_params(R4.date())) };
+    let request = if prober.survey.is_open {
+        prober.sentinel()
+    } else {
+        prober.request("initialize", initialize_params(R4.date()))
+    };
     prober.ask_with(intent, what, &request, |head| {
         head.anonymous = true;
         head.headers.set("authorization", token);
@@ -85,15 +91,21 @@ fn probe_refusal(prober: &mut Prober) -> Step {
         prober.session.skip(None, "not declared: the server serves requests without a token");
         return Ok(());
     }
-    if intent == "bad-no-token" || challenge(&refused).is_some_and(|challenge| challenge.to_lowercase().starts_with("bearer")) {
+    if intent == "bad-no-token"
+        || challenge(&refused).is_some_and(|challenge| challenge.to_lowercase().starts_with("bearer"))
+    {
         as_stranger(prober, "bad-token", "a request with an invalid token", Some("Bearer inspect-invalid"))?;
     }
     let places = match challenge(&refused).and_then(metadata_url) {
         Some(url) => vec![("metadata", url.to_owned())],
-        None => vec![("well-known", format!("{WELL_KNOWN}{}", prober.session.link.path().trim_end_matches('/'))), ("last-well-known", WELL_KNOWN.into())],
+        None => vec![
+            ("well-known", format!("{WELL_KNOWN}{}", prober.session.link.path().trim_end_matches('/'))),
+            ("last-well-known", WELL_KNOWN.into()),
+        ],
     };
     for (intent, url) in places {
-        let head = RequestHead { method: "GET".into(), url: Some(url.clone()), anonymous: true, ..RequestHead::default() };
+        let head =
+            RequestHead { method: "GET".into(), url: Some(url.clone()), anonymous: true, ..RequestHead::default() };
         let (channel, fetched) = bodiless(prober, intent, &format!("GET {url}"), head)?;
         if let Some(why) = fetched.never_reached(channel) {
             prober.session.skip(Some(&METADATA), format!("nothing to judge: {why}"));
@@ -107,7 +119,8 @@ fn probe_refusal(prober: &mut Prober) -> Step {
 
 fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
     let Some(status) = first_status(turn, turn.intent()) else { return };
-    let document = turn.exchange.messages().next().map(|(_, body)| body.json()).filter(|json| status == 200 && json.is_object());
+    let document =
+        turn.exchange.messages().next().map(|(_, body)| body.json()).filter(|json| status == 200 && json.is_object());
     match turn.intent() {
         "bad-token" => _ = audit.expect(&UNAUTHORIZED, status == 401, || status_fault(turn, status, "401")),
         "bad-no-token" if status == 403 => audit.broke(&UNAUTHORIZED, status_fault(turn, status, "401")),
@@ -118,9 +131,12 @@ fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
                 audit.expect(&SCOPE, challenge.contains("scope="), || Fault::new("the challenge names no scope"));
             }
         }
-        "last-well-known" if document.is_none() => audit.broke(&DISCOVERY, Fault::new("neither the 401 nor a well-known URL leads to protected-resource metadata")),
+        "last-well-known" if document.is_none() => audit
+            .broke(&DISCOVERY, Fault::new("neither the 401 nor a well-known URL leads to protected-resource metadata")),
         // A redirect is not followed, so it shows nothing.
-        "metadata" | "well-known" | "last-well-known" if document.is_some() || turn.intent() == "metadata" && !(300..400).contains(&status) => {
+        "metadata" | "well-known" | "last-well-known"
+            if document.is_some() || turn.intent() == "metadata" && !(300..400).contains(&status) =>
+        {
             let servers = document.map(|document| document.get("authorization_servers"));
             audit.expect(&METADATA, servers.is_some_and(|servers| servers.strings().next().is_some()), || {
                 Fault::new(format!("{} got HTTP {status} and names no authorization server", turn.probe()))

@@ -13,7 +13,11 @@ rules! {
 }
 
 pub static CHECK: Check = Check {
-    info: CheckInfo { name: "mcp-caching", summary: "Cacheable results say how they may be cached.", rules: &[&FIELDS, &SCOPE] },
+    info: CheckInfo {
+        name: "mcp-caching",
+        summary: "Cacheable results say how they may be cached.",
+        rules: &[&FIELDS, &SCOPE],
+    },
     gate: |survey| survey.unless_revision(R5, R5),
     probe: |_| Ok(()),
     audit,
@@ -26,12 +30,18 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
             continue;
         }
         let (ttl, scope) = (call.result().get("ttlMs"), call.result().get("cacheScope"));
-        audit.expect(&FIELDS, ttl.integer().is_some_and(|ttl| ttl >= 0), || Fault::at(ttl, format!("{method} has no usable ttlMs")).expected("an integer, 0 or more"));
+        audit.expect(&FIELDS, ttl.integer().is_some_and(|ttl| ttl >= 0), || {
+            Fault::at(ttl, format!("{method} has no usable ttlMs")).expected("an integer, 0 or more")
+        });
         let is_known = scope.is("public") || scope.is("private");
-        audit.expect(&FIELDS, is_known, || Fault::at(scope, format!("{method} has no usable cacheScope")).expected("public or private"));
+        audit.expect(&FIELDS, is_known, || {
+            Fault::at(scope, format!("{method} has no usable cacheScope")).expected("public or private")
+        });
         let first = list.and_then(|(index, _)| survey.lists[index].cache_scope.as_deref());
         if let Some(first) = first.filter(|_| is_known && turn.intent() == "list") {
-            audit.expect(&SCOPE, scope.is(first), || Fault::at(scope, format!("{} has another cacheScope than page 1", turn.probe())).expected(first));
+            audit.expect(&SCOPE, scope.is(first), || {
+                Fault::at(scope, format!("{} has another cacheScope than page 1", turn.probe())).expected(first)
+            });
         }
     }
 }

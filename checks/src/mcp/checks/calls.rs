@@ -47,9 +47,14 @@ pub fn allowed(prober: &Prober) -> Vec<(Value, Value)> {
         (tool, if arguments.is_object() { arguments } else { json!({}) })
     };
     let named = calls.named.iter().filter_map(|(name, given)| Some(with_arguments(tools.find(name)?, given.as_ref())));
-    let is_harmless = |tool: &Value| tool["annotations"]["readOnlyHint"] == true && tool["annotations"]["openWorldHint"] == false;
+    let is_harmless =
+        |tool: &Value| tool["annotations"]["readOnlyHint"] == true && tool["annotations"]["openWorldHint"] == false;
     let is_named = |tool: &Value| calls.named.iter().any(|(name, _)| tool["name"] == *name);
-    let harmless: Vec<_> = if calls.read_only { tools.all().filter(|tool| is_harmless(tool) && !is_named(tool)).collect() } else { Vec::new() };
+    let harmless: Vec<_> = if calls.read_only {
+        tools.all().filter(|tool| is_harmless(tool) && !is_named(tool)).collect()
+    } else {
+        Vec::new()
+    };
     named.chain(spread(&harmless, MAX_READ_ONLY).map(|tool| with_arguments(tool.clone(), None))).collect()
 }
 
@@ -60,12 +65,19 @@ pub fn needs_task(survey: &Survey, tool: &Value) -> bool {
 fn probe(prober: &mut Prober) -> Step {
     let options = prober.session.options;
     // The tools of one era need not be those of the other, so only the first revision decides this.
-    if let Some((name, _)) = options.calls.named.iter().find(|(name, _)| !prober.survey.tools().has(name)).filter(|_| !prober.is_modern() || !prober.eras.legacy) {
+    if let Some((name, _)) = options
+        .calls
+        .named
+        .iter()
+        .find(|(name, _)| !prober.survey.tools().has(name))
+        .filter(|_| !prober.is_modern() || !prober.eras.legacy)
+    {
         prober.session.no_verdict(format!("--call names the tool {name:?}, which the server does not list"));
     }
     let allowed = allowed(prober);
     if allowed.is_empty() {
-        let none_harmless = "nothing to judge: no tool is annotated readOnlyHint true and openWorldHint false; name one with --call";
+        let none_harmless =
+            "nothing to judge: no tool is annotated readOnlyHint true and openWorldHint false; name one with --call";
         prober.session.skip(None, if options.calls.read_only { none_harmless } else { HINT });
     }
     for (index, (tool, arguments)) in allowed.into_iter().enumerate() {
@@ -75,11 +87,23 @@ fn probe(prober: &mut Prober) -> Step {
         let (name, input) = (&tool["name"], &tool["inputSchema"]);
         // Tokens of both types, and the one that a test for truth would lose.
         let token = if index % 2 == 0 { json!(index) } else { json!(format!("call-{index}")) };
-        prober.call("call", &format!("calling {name}"), "tools/call", json!({"name": name, "arguments": arguments, "_meta": {"progressToken": token}}))?;
+        prober.call(
+            "call",
+            &format!("calling {name}"),
+            "tools/call",
+            json!({"name": name, "arguments": arguments, "_meta": {"progressToken": token}}),
+        )?;
         let spoiled = generate::spoiled(input, &arguments);
         let outcomes = schema::validate_all(input, spoiled.iter().map(|(_, arguments)| arguments.clone()).collect());
-        for ((how, arguments), _) in spoiled.into_iter().zip(outcomes).filter(|(_, outcome)| matches!(outcome, Outcome::Invalid { .. })) {
-            prober.call("invalid-call", &format!("calling {name} {how}"), "tools/call", json!({"name": name, "arguments": arguments}))?;
+        for ((how, arguments), _) in
+            spoiled.into_iter().zip(outcomes).filter(|(_, outcome)| matches!(outcome, Outcome::Invalid { .. }))
+        {
+            prober.call(
+                "invalid-call",
+                &format!("calling {name} {how}"),
+                "tools/call",
+                json!({"name": name, "arguments": arguments}),
+            )?;
         }
     }
     Ok(())
@@ -90,10 +114,18 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
         let Some(tool) = call.params().get("name").str().and_then(|name| survey.tools().find(name)) else { continue };
         let failed = call.result().get("isError").is_true();
         match turn.intent() {
-            "call" => _ = audit.expect(&CALLABLE, call.code() != Some(METHOD_NOT_FOUND), || outcome_fault(call, turn.probe()).expected("a result")),
+            "call" => {
+                _ = audit.expect(&CALLABLE, call.code() != Some(METHOD_NOT_FOUND), || {
+                    outcome_fault(call, turn.probe()).expected("a result")
+                })
+            }
             "invalid-call" if call.is_error() || is_complete(call) => {
-                if audit.expect(&VALIDATES, call.is_error() || failed, || outcome_fault(call, turn.probe()).expected("an error, or isError")) {
-                    audit.expect(&REFUSAL_FORM, failed, || outcome_fault(call, turn.probe()).expected("a result with isError"));
+                if audit.expect(&VALIDATES, call.is_error() || failed, || {
+                    outcome_fault(call, turn.probe()).expected("an error, or isError")
+                }) {
+                    audit.expect(&REFUSAL_FORM, failed, || {
+                        outcome_fault(call, turn.probe()).expected("a result with isError")
+                    });
                 }
                 continue;
             }
@@ -106,22 +138,48 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
 }
 
 fn audit_result(survey: &Survey, tool: &Value, call: &Call, audit: &mut Audit) {
-    let (name, structured, blocks) = (&tool["name"], call.result().get("structuredContent"), call.result().get("content").items());
+    let (name, structured, blocks) =
+        (&tool["name"], call.result().get("structuredContent"), call.result().get("content").items());
     if tool["outputSchema"].is_object() {
-        match structured.value().and_then(|value| schema::validate_all(&tool["outputSchema"], vec![value.clone()]).pop()) {
-            None => audit.broke(&OUTPUT, Fault::at(structured, format!("{name} has an outputSchema and returned no structuredContent"))),
+        match structured
+            .value()
+            .and_then(|value| schema::validate_all(&tool["outputSchema"], vec![value.clone()]).pop())
+        {
+            None => audit.broke(
+                &OUTPUT,
+                Fault::at(structured, format!("{name} has an outputSchema and returned no structuredContent")),
+            ),
             Some(Outcome::Valid) => audit.held(&OUTPUT),
             Some(Outcome::Invalid { pointer, problem }) => {
-                audit.broke(&OUTPUT, Fault::at(structured.at(&pointer), format!("the output of {name} does not fit its schema: {problem}")).variety("misfit"));
+                audit.broke(
+                    &OUTPUT,
+                    Fault::at(
+                        structured.at(&pointer),
+                        format!("the output of {name} does not fit its schema: {problem}"),
+                    )
+                    .variety("misfit"),
+                );
             }
-            Some(Outcome::Unjudged(why)) => audit.left_out(&OUTPUT, || format!("the output of {name} was not judged: {why}")),
+            Some(Outcome::Unjudged(why)) => {
+                audit.left_out(&OUTPUT, || format!("the output of {name} was not judged: {why}"))
+            }
         }
     }
     if let Some(value) = structured.value() {
-        let repeats = |block: Node| block.get("text").str().and_then(|text| serde_json::from_str(text).ok()).is_some_and(|text| crate::json::same(&text, value));
-        audit.expect(&OUTPUT_TEXT, blocks.clone().any(repeats), || Fault::at(call.result().get("content"), format!("no text block of {name} holds its structured content")));
+        let repeats = |block: Node| {
+            block
+                .get("text")
+                .str()
+                .and_then(|text| serde_json::from_str(text).ok())
+                .is_some_and(|text| crate::json::same(&text, value))
+        };
+        audit.expect(&OUTPUT_TEXT, blocks.clone().any(repeats), || {
+            Fault::at(call.result().get("content"), format!("no text block of {name} holds its structured content"))
+        });
     }
     for block in blocks.filter(|block| block.get("type").is("resource")) {
-        audit.expect(&EMBEDS, survey.declares("resources"), || Fault::at(block, format!("{name} embeds a resource, but `resources` is not declared")));
+        audit.expect(&EMBEDS, survey.declares("resources"), || {
+            Fault::at(block, format!("{name} embeds a resource, but `resources` is not declared"))
+        });
     }
 }

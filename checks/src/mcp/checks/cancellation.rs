@@ -16,7 +16,9 @@ rules! {
 pub static CHECK: Check = Check {
     info: CheckInfo { name: "mcp-cancellation", summary: "Pointless cancellations do no harm.", rules: &[&IGNORED] },
     // There, closing the stream is the cancellation.
-    gate: |survey| (survey.revision == R5 && survey.unless_streamable_http().is_none()).then(|| "other transport".into()),
+    gate: |survey| {
+        (survey.revision == R5 && survey.unless_streamable_http().is_none()).then(|| "other transport".into())
+    },
     probe,
     audit,
 };
@@ -27,7 +29,10 @@ fn probe(prober: &mut Prober) -> Step {
         ("cancel", "cancelling a finished request", json!({"requestId": 2, "reason": "too late"})),
         ("bad-cancel", "a malformed cancellation", json!({"requestId": {"not": "an id"}})),
     ] {
-        if prober.with_sentinel(intent, what, (&notification("notifications/cancelled", params)).into(), Duration::ZERO)?.is_broken() {
+        if prober
+            .with_sentinel(intent, what, (&notification("notifications/cancelled", params)).into(), Duration::ZERO)?
+            .is_broken()
+        {
             break;
         }
     }
@@ -37,8 +42,12 @@ fn probe(prober: &mut Prober) -> Step {
 fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
     let Some(last) = turn.calls.last().filter(|_| ["cancel", "bad-cancel"].contains(&turn.intent())) else { return };
     let is_answered = turn.calls[0].reply.exists() && !turn.calls[0].is_posted();
-    audit.expect(&IGNORED, turn.requests().any(|sentinel| sentinel.reply.exists()) && !is_answered, || match is_answered {
-        true => Fault::at(turn.calls[0].reply, format!("{} was answered", turn.probe())),
-        false => Fault::new(format!("no answer after {}: {}", turn.probe(), turn.silence(last))),
-    });
+    audit.expect(
+        &IGNORED,
+        turn.requests().any(|sentinel| sentinel.reply.exists()) && !is_answered,
+        || match is_answered {
+            true => Fault::at(turn.calls[0].reply, format!("{} was answered", turn.probe())),
+            false => Fault::new(format!("no answer after {}: {}", turn.probe(), turn.silence(last))),
+        },
+    );
 }

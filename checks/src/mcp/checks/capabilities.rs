@@ -53,20 +53,27 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     let list = List::of(call.method()).map(|(_, list)| list);
     match turn.intent() {
         "undeclared" => {
-            let served = list.map_or(call.result().get("completion").get("values"), |list| call.result().get(list.member));
+            let served =
+                list.map_or(call.result().get("completion").get("values"), |list| call.result().get(list.member));
             // Completions have a capability only from 2025-03-26.
             let has_capability = list.is_some() || survey.revision >= R2;
             let works = has_capability && served.items().len() > 0;
             let name = list.map_or("completions", |list| list.capability);
-            if audit.expect(&DECLARED, !works, || Fault::at(served, format!("{} works, but `{name}` is not declared", call.method()))) {
+            if audit.expect(&DECLARED, !works, || {
+                Fault::at(served, format!("{} works, but `{name}` is not declared", call.method()))
+            }) {
                 expect_code(audit, &UNDECLARED_METHOD, call, turn.probe(), &[METHOD_NOT_FOUND]);
             }
         }
         "list" | "set-level" | "subscribe" => {
             // A server with resources need not have templates.
-            let is_optional = call.method() == "resources/templates/list" && call.code() == Some(METHOD_NOT_FOUND) && !call.params().get("cursor").exists();
+            let is_optional = call.method() == "resources/templates/list"
+                && call.code() == Some(METHOD_NOT_FOUND)
+                && !call.params().get("cursor").exists();
             let is_refusal = turn.intent() == "subscribe" && call.code() != Some(METHOD_NOT_FOUND);
-            audit.expect(&WORKS, call.succeeded() || is_optional || is_refusal, || outcome_fault(call, turn.probe()).expected("a result"));
+            audit.expect(&WORKS, call.succeeded() || is_optional || is_refusal, || {
+                outcome_fault(call, turn.probe()).expected("a result")
+            });
             if is_complete(call) {
                 audit.held(&DECLARED);
             }
@@ -84,16 +91,22 @@ fn audit_initiative(survey: &Survey, message: &Incoming, audit: &mut Audit) {
         return;
     }
     if method == "notifications/message" {
-        audit.expect(&DECLARED, survey.declares("logging"), || Fault::at(node, "it logs, but `logging` is not declared"));
+        audit.expect(&DECLARED, survey.declares("logging"), || {
+            Fault::at(node, "it logs, but `logging` is not declared")
+        });
     }
     let changed = method.strip_prefix("notifications/").and_then(|rest| rest.strip_suffix("/list_changed"));
     let is_negotiated = match (method, changed) {
-        (_, Some(feature @ ("tools" | "resources" | "prompts"))) => survey.capability(feature).get("listChanged").is_true(),
+        (_, Some(feature @ ("tools" | "resources" | "prompts"))) => {
+            survey.capability(feature).get("listChanged").is_true()
+        }
         ("notifications/resources/updated", _) => survey.capability("resources").get("subscribe").is_true(),
         // The prober declares no client capability.
         ("sampling/createMessage" | "roots/list" | "elicitation/create", _) => false,
         _ => return,
     };
     let rule = if survey.revision >= R3 { &NEGOTIATED } else { &NEGOTIATED_EARLY };
-    audit.expect(rule, is_negotiated, || Fault::at(node, format!("it sent {method}, whose capability was not declared")).variety(method));
+    audit.expect(rule, is_negotiated, || {
+        Fault::at(node, format!("it sent {method}, whose capability was not declared")).variety(method)
+    });
 }

@@ -16,7 +16,11 @@ rules! {
 }
 
 pub static CHECK: Check = Check {
-    info: CheckInfo { name: "mcp-completion", summary: "Arguments of prompts and templates are completed.", rules: &[&LIMIT, &ERRORS] },
+    info: CheckInfo {
+        name: "mcp-completion",
+        summary: "Arguments of prompts and templates are completed.",
+        rules: &[&LIMIT, &ERRORS],
+    },
     // The first revision has the method and no capability for it.
     gate: |survey| survey.unless_declared("completions").filter(|_| survey.revision > R1),
     probe,
@@ -37,7 +41,9 @@ pub fn requests(survey: &Survey) -> Vec<Value> {
         requests.extend(names.take(3).map(|name| params(json!({"type": "ref/prompt", "name": prompt["name"]}), name)));
     }
     for template in survey.templates().sample(6).iter().filter_map(|template| template["uriTemplate"].as_str()) {
-        let variable = template.split_once('{').and_then(|(_, rest)| rest.trim_start_matches(['+', '#', '.', '/', ';', '?', '&']).split(['}', ',', '*', ':']).next());
+        let variable = template.split_once('{').and_then(|(_, rest)| {
+            rest.trim_start_matches(['+', '#', '.', '/', ';', '?', '&']).split(['}', ',', '*', ':']).next()
+        });
         requests.extend(variable.map(|name| params(json!({"type": "ref/resource", "uri": template}), name)));
     }
     requests
@@ -45,7 +51,12 @@ pub fn requests(survey: &Survey) -> Vec<Value> {
 
 fn probe(prober: &mut Prober) -> Step {
     for params in requests(&prober.survey) {
-        prober.call("complete", &format!("completing {}", params["argument"]["name"]), "completion/complete", params)?;
+        prober.call(
+            "complete",
+            &format!("completing {}", params["argument"]["name"]),
+            "completion/complete",
+            params,
+        )?;
     }
     let unknown = params(json!({"type": "ref/prompt", "name": super::prompts::UNLISTED}), "topic");
     prober.call("unknown-completion", "completing an unknown prompt", "completion/complete", unknown).map(drop)
@@ -55,9 +66,14 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     for call in turn.requests().filter(|call| call.method() == "completion/complete" && call.succeeded()) {
         let values = call.result().get("completion").get("values");
         let count = values.items().len();
-        audit.expect(&LIMIT, count <= MAX_VALUES, || Fault::at(values, format!("a completion has {count} values")).expected("at most 100").got(count));
+        audit.expect(&LIMIT, count <= MAX_VALUES, || {
+            Fault::at(values, format!("a completion has {count} values")).expected("at most 100").got(count)
+        });
     }
-    if let Some(call) = turn.answered("unknown-completion").filter(|call| survey.declares("prompts") && call.code() != Some(METHOD_NOT_FOUND)) {
+    if let Some(call) = turn
+        .answered("unknown-completion")
+        .filter(|call| survey.declares("prompts") && call.code() != Some(METHOD_NOT_FOUND))
+    {
         expect_code(audit, &ERRORS, call, turn.probe(), &[INVALID_PARAMS]);
     }
 }

@@ -45,14 +45,23 @@ fn contradict(prober: &mut Prober, method: &str, params: &Value, name: &str, val
 }
 
 fn probe(prober: &mut Prober) -> Step {
-    let mut wrong = vec![("mcp-method", None), ("mcp-method", Some("tools/list")), ("mcp-method", Some("SERVER/DISCOVER")), ("mcp-protocol-version", Some(R4.date()))];
+    let mut wrong = vec![
+        ("mcp-method", None),
+        ("mcp-method", Some("tools/list")),
+        ("mcp-method", Some("SERVER/DISCOVER")),
+        ("mcp-protocol-version", Some(R4.date())),
+    ];
     // A server that also has old clients may take a request without a version for one of theirs.
     wrong.extend((!prober.eras.may_be_legacy).then_some(("mcp-protocol-version", None)));
     for (name, value) in wrong {
         contradict(prober, "server/discover", &Value::Null, name, value)?;
     }
     // The names are of nothing that exists, so a server that skips the check still runs nothing.
-    let named = [("tools", "tools/call", "name", tools::UNLISTED), ("prompts", "prompts/get", "name", prompts::UNLISTED), ("resources", "resources/read", "uri", resources::UNLISTED)];
+    let named = [
+        ("tools", "tools/call", "name", tools::UNLISTED),
+        ("prompts", "prompts/get", "name", prompts::UNLISTED),
+        ("resources", "resources/read", "uri", resources::UNLISTED),
+    ];
     for (capability, method, member, name) in named {
         if !prober.survey.declares(capability) || prober.survey.tools().has(name) {
             continue;
@@ -62,13 +71,17 @@ fn probe(prober: &mut Prober) -> Step {
             contradict(prober, method, &params, "mcp-name", value.as_deref())?;
         }
         let request = prober.request(method, params);
-        prober.ask_with("encoded-header", &format!("{method} with an encoded mcp-name"), &request, |head| head.headers.set("mcp-name", Some(&encoded(name))))?;
+        prober.ask_with("encoded-header", &format!("{method} with an encoded mcp-name"), &request, |head| {
+            head.headers.set("mcp-name", Some(&encoded(name)))
+        })?;
     }
     for (tool, arguments) in calls::allowed(prober) {
         let params = json!({"name": tool["name"], "arguments": arguments});
         let sent = prober.head(&(&crate::jsonrpc::request(0, "tools/call", params.clone())).into()).unwrap_or_default();
         for (name, _) in sent.headers.0.iter().filter(|(name, _)| name.starts_with("mcp-param-")).take(2) {
-            [None, Some("77701")].into_iter().try_for_each(|value| contradict(prober, "tools/call", &params, name, value))?;
+            [None, Some("77701")]
+                .into_iter()
+                .try_for_each(|value| contradict(prober, "tools/call", &params, name, value))?;
         }
     }
     if prober.eras.may_be_legacy {
@@ -80,7 +93,9 @@ fn probe(prober: &mut Prober) -> Step {
         prober.session.link.hang_up(channel);
     }
     let request = prober.sentinel();
-    let stale = |head: &mut crate::transcript::RequestHead| ["mcp-session-id", "last-event-id"].iter().for_each(|name| head.headers.set(name, Some("inspect-stale")));
+    let stale = |head: &mut crate::transcript::RequestHead| {
+        ["mcp-session-id", "last-event-id"].iter().for_each(|name| head.headers.set(name, Some("inspect-stale")))
+    };
     prober.ask_with("bad-old-headers", "a request with a session id", &request, stale).map(drop)
 }
 
@@ -91,7 +106,11 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     }
     let Some((call, status)) = turn.calls.first().and_then(|call| Some((call, turn.status(call)?))) else { return };
     let with_status = |expected: &str| {
-        let outcome = if call.reply.exists() { format!("HTTP {status} with {}", call.outcome().1) } else { format!("HTTP {status}") };
+        let outcome = if call.reply.exists() {
+            format!("HTTP {status} with {}", call.outcome().1)
+        } else {
+            format!("HTTP {status}")
+        };
         Fault::at(call.outcome().0, format!("{} got {outcome}", turn.probe())).expected(expected).got(outcome)
     };
     match (turn.intent(), call.code()) {
@@ -99,15 +118,28 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
             let header = turn.probe().split(' ').nth(2).unwrap_or_default().trim_end_matches(':');
             // A server of this revision alone does not support the version that the header names.
             let is_refused = code == Some(HEADER_MISMATCH) || code == Some(-32022) && header == "mcp-protocol-version";
-            audit.expect(&MISMATCH, status == 400 && is_refused, || with_status("HTTP 400 with error -32020").variety(header));
+            audit.expect(&MISMATCH, status == 400 && is_refused, || {
+                with_status("HTTP 400 with error -32020").variety(header)
+            });
         }
-        ("encoded-header", code) => _ = audit.expect(&DECODED, code != Some(HEADER_MISMATCH), || outcome_fault(call, turn.probe())),
+        ("encoded-header", code) => {
+            _ = audit.expect(&DECODED, code != Some(HEADER_MISMATCH), || outcome_fault(call, turn.probe()))
+        }
         ("bad-old-headers", _) => {
-            let echoes = turn.exchange.head(call.sent.channel).is_some_and(|(_, headers)| headers.get("mcp-session-id").is_some());
+            let echoes = turn
+                .exchange
+                .head(call.sent.channel)
+                .is_some_and(|(_, headers)| headers.get("mcp-session-id").is_some());
             audit.expect(&NO_SESSIONS, call.succeeded() && !echoes, || with_status("a result, and no session id"));
         }
-        ("unknown-method", code) => _ = audit.expect(&STATUS, status == 404 && code == Some(METHOD_NOT_FOUND), || with_status("HTTP 404 with error -32601").variety("404")),
-        ("missing-meta", Some(_)) | (_, Some(-32022 | -32021)) => _ = audit.expect(&STATUS, status == 400, || with_status("HTTP 400")),
+        ("unknown-method", code) => {
+            _ = audit.expect(&STATUS, status == 404 && code == Some(METHOD_NOT_FOUND), || {
+                with_status("HTTP 404 with error -32601").variety("404")
+            })
+        }
+        ("missing-meta", Some(_)) | (_, Some(-32022 | -32021)) => {
+            _ = audit.expect(&STATUS, status == 400, || with_status("HTTP 400"))
+        }
         _ => {}
     }
 }
@@ -115,13 +147,29 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
 fn audit_streams(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     for call in turn.requests() {
         let channel = call.sent.channel;
-        let Some((_, headers)) = turn.exchange.head(channel).filter(|(_, headers)| headers.media_type() == "text/event-stream") else { continue };
+        let Some((_, headers)) =
+            turn.exchange.head(channel).filter(|(_, headers)| headers.media_type() == "text/event-stream")
+        else {
+            continue;
+        };
         let is_unbuffered = headers.get("x-accel-buffering").is_some_and(|value| value.eq_ignore_ascii_case("no"));
-        audit.expect(&BUFFERING, is_unbuffered, || Fault::new(format!("the stream of {} lacks X-Accel-Buffering: no", call.method())));
+        audit.expect(&BUFFERING, is_unbuffered, || {
+            Fault::new(format!("the stream of {} lacks X-Accel-Buffering: no", call.method()))
+        });
         if !survey.notes.borrow().listen_channels.contains(&channel) {
-            let is_change = |method: &str| method.ends_with("/list_changed") || method == "notifications/resources/updated";
-            let changes = turn.initiatives().filter(|message| message.channel == channel && is_change(message.method()));
-            audit.expect_none(&RELATED, changes.map(|change| Fault::at(change.node.get("method"), format!("{} came on the stream of {}", change.method(), call.method()))));
+            let is_change =
+                |method: &str| method.ends_with("/list_changed") || method == "notifications/resources/updated";
+            let changes =
+                turn.initiatives().filter(|message| message.channel == channel && is_change(message.method()));
+            audit.expect_none(
+                &RELATED,
+                changes.map(|change| {
+                    Fault::at(
+                        change.node.get("method"),
+                        format!("{} came on the stream of {}", change.method(), call.method()),
+                    )
+                }),
+            );
         }
     }
 }

@@ -45,7 +45,9 @@ pub fn bodiless(prober: &mut Prober, intent: &str, what: &str, head: RequestHead
     let channel = prober.session.send_with(&mut exchange, Body::default(), Some(head));
     // Some servers send the head of a stream only with its first event, which is no fault.
     let limit = prober.session.options.timeout.min(std::time::Duration::from_secs(2));
-    let is_stream = |exchange: &Exchange| exchange.head(channel).is_some_and(|(_, headers)| headers.media_type() == "text/event-stream");
+    let is_stream = |exchange: &Exchange| {
+        exchange.head(channel).is_some_and(|(_, headers)| headers.media_type() == "text/event-stream")
+    };
     prober.linger(&mut exchange, limit, &|turn| turn.exchange.has_ended(channel) || is_stream(turn.exchange));
     Ok((channel, prober.commit(exchange)))
 }
@@ -53,7 +55,9 @@ pub fn bodiless(prober: &mut Prober, intent: &str, what: &str, head: RequestHead
 fn probe(prober: &mut Prober) -> Step {
     for origin in FOREIGN_ORIGINS {
         let request = prober.sentinel();
-        prober.ask_with("bad-origin", &format!("a request from the origin {origin}"), &request, |head| head.headers.set("origin", Some(origin)))?;
+        prober.ask_with("bad-origin", &format!("a request from the origin {origin}"), &request, |head| {
+            head.headers.set("origin", Some(origin))
+        })?;
     }
     if prober.is_modern() {
         return Ok(());
@@ -64,7 +68,8 @@ fn probe(prober: &mut Prober) -> Step {
     // This one stays open, so that whatever strays onto it is seen.
     let (_, opened) = bodiless(prober, "get", "GET", prober.session_head("GET"))?;
     if opened.status(opened.sent[0].channel) == Some(200) {
-        let (channel, _) = bodiless(prober, "bad-origin", &format!("GET from the origin {}", FOREIGN_ORIGINS[0]), foreign)?;
+        let (channel, _) =
+            bodiless(prober, "bad-origin", &format!("GET from the origin {}", FOREIGN_ORIGINS[0]), foreign)?;
         prober.session.link.hang_up(channel);
     }
     Ok(())
@@ -94,14 +99,17 @@ fn probe_resume(prober: &mut Prober) -> Step {
 /// Each server-sent event's channel, data and id.
 fn events(exchange: &Exchange) -> impl Iterator<Item = (u32, &Body, Option<&str>)> {
     exchange.events.iter().filter_map(|event| match event {
-        Event::Message { channel, body, sse: Some(fields) } => Some((*channel, body, fields.id.as_deref().filter(|id| !id.is_empty()))),
+        Event::Message { channel, body, sse: Some(fields) } => {
+            Some((*channel, body, fields.id.as_deref().filter(|id| !id.is_empty())))
+        }
         _ => None,
     })
 }
 
 pub fn audit_origin(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     if let Some(status) = first_status(turn, "bad-origin") {
-        let (holds, expected) = if survey.revision >= R4 && !survey.uses_old_sse { (status == 403, "403") } else { (status >= 400, "4xx") };
+        let (holds, expected) =
+            if survey.revision >= R4 && !survey.uses_old_sse { (status == 403, "403") } else { (status >= 400, "4xx") };
         // A second stream may be refused for being the second, before its origin is looked at.
         if status != 409 {
             audit.expect(&ORIGIN, holds, || status_fault(turn, status, expected));
@@ -120,11 +128,18 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
         }
     }
     if let (Some(status), Some(sent)) = (first_status(turn, "get"), exchange.sent.first()) {
-        let is_stream = exchange.head(sent.channel).is_some_and(|(_, headers)| headers.media_type() == "text/event-stream");
-        audit.expect(&GET, status == 405 || status == 200 && is_stream, || status_fault(turn, status, "405, or 200 with an event stream"));
+        let is_stream =
+            exchange.head(sent.channel).is_some_and(|(_, headers)| headers.media_type() == "text/event-stream");
+        audit.expect(&GET, status == 405 || status == 200 && is_stream, || {
+            status_fault(turn, status, "405, or 200 with an event stream")
+        });
         survey.notes.borrow_mut().get_channels.insert(sent.channel);
     }
-    for response in turn.incoming.iter().filter(|message| message.is_response() && survey.notes.borrow().get_channels.contains(&message.channel)) {
+    for response in turn
+        .incoming
+        .iter()
+        .filter(|message| message.is_response() && survey.notes.borrow().get_channels.contains(&message.channel))
+    {
         audit.broke(&GET, Fault::at(response.node.get("id"), "a response came on the GET stream"));
     }
     audit_event_ids(survey, turn, audit);
@@ -136,7 +151,8 @@ fn audit_accepted(turn: &Turn, call: &Call, audit: &mut Audit) {
     // Any notification may be refused, but for the one that the lifecycle requires.
     if status < 400 || call.method() == "notifications/initialized" {
         audit.expect(&ACCEPTED, status == 202 && !has_body, || {
-            Fault::new(format!("{} got HTTP {status}{}", call.method(), if has_body { " with a body" } else { "" })).expected("HTTP 202 with no body")
+            Fault::new(format!("{} got HTTP {status}{}", call.method(), if has_body { " with a body" } else { "" }))
+                .expected("HTTP 202 with no body")
         });
     }
 }
@@ -146,14 +162,21 @@ fn audit_response(turn: &Turn, call: &Call, audit: &mut Audit) {
     let Some((_, headers)) = exchange.head(channel) else { return };
     let media = headers.media_type();
     audit.expect(&CONTENT_TYPE, ["application/json", "text/event-stream"].contains(&media.as_str()), || {
-        Fault::new(format!("the response to {} has the content type {media:?}", call.method())).expected("application/json or text/event-stream")
+        Fault::new(format!("the response to {} has the content type {media:?}", call.method()))
+            .expected("application/json or text/event-stream")
     });
     if media == "text/event-stream" && call.reply.exists() && turn.intent() != "listen" {
-        audit.expect(&STREAM_ENDS, exchange.has_ended(channel), || Fault::new(format!("the stream of {} stayed open after its response", call.method())));
+        audit.expect(&STREAM_ENDS, exchange.has_ended(channel), || {
+            Fault::new(format!("the stream of {} stayed open after its response", call.method()))
+        });
         // Until `initialize` is answered, the server cannot know that the client takes empty events.
         if call.method() != "initialize" {
-            let is_primed = events(exchange).find(|(on, ..)| *on == channel).is_some_and(|(_, data, id)| data.bytes().is_empty() && id.is_some());
-            audit.expect(&PRIMED, is_primed, || Fault::new(format!("the stream of {} does not open with an empty event that has an id", call.method())));
+            let is_primed = events(exchange)
+                .find(|(on, ..)| *on == channel)
+                .is_some_and(|(_, data, id)| data.bytes().is_empty() && id.is_some());
+            audit.expect(&PRIMED, is_primed, || {
+                Fault::new(format!("the stream of {} does not open with an empty event that has an id", call.method()))
+            });
         }
     }
 }
@@ -165,13 +188,17 @@ fn audit_event_ids(survey: &Survey, turn: &Turn, audit: &mut Audit) {
         head.headers.get("last-event-id").map(fingerprint)
     };
     // Without a session, nothing says that two requests come from one client.
-    for (channel, data, id) in events(turn.exchange).filter(|_| survey.session_id.is_some() && !turn.intent().starts_with("bad-")) {
+    for (channel, data, id) in
+        events(turn.exchange).filter(|_| survey.session_id.is_some() && !turn.intent().starts_with("bad-"))
+    {
         let Some(id) = id.filter(|_| seen.len() < MAX_REMEMBERED_EVENTS) else { continue };
         let stream = resumed_from(channel).and_then(|cursor| seen.get(&cursor)).map_or(channel, |(stream, _)| *stream);
         let this = (stream, fingerprint(data.bytes()));
         let known = *seen.entry(fingerprint(id)).or_insert(this);
         audit.expect(&EVENT_IDS, known == this, || match resumed_from(channel) {
-            Some(_) if known.1 == this.1 => Fault::of(data, "a resumed stream replays an event of another stream").variety("replay"),
+            Some(_) if known.1 == this.1 => {
+                Fault::of(data, "a resumed stream replays an event of another stream").variety("replay")
+            }
             _ => Fault::of(data, format!("the event id {id:?} is used twice")),
         });
     }

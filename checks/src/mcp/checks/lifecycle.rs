@@ -1,13 +1,13 @@
 use std::time::Duration;
 
 use super::{always, outcome_fault};
+use crate::CheckInfo;
 use crate::jsonrpc::{Call, Caller, Turn};
 use crate::judge::{Audit, Fault};
 use crate::mcp::eras::IMPOSSIBLE;
 use crate::mcp::{Check, Prober, R5, Revision, Survey};
 use crate::session::Step;
 use crate::transcript::Entry;
-use crate::CheckInfo;
 
 rules! {
     INITIALIZE: Error "M-initialize" [R1, R4], "basic/lifecycle, Initialization",
@@ -45,7 +45,9 @@ fn probe(prober: &mut Prober) -> Step {
         prober.ready()?;
         let mut exchange = prober.session.exchange("eof", "closing the input");
         prober.session.link.close_input();
-        prober.session.linger(&mut exchange, EXIT_LIMIT.min(prober.session.options.timeout), |exchange| exchange.exit().is_some());
+        prober.session.linger(&mut exchange, EXIT_LIMIT.min(prober.session.options.timeout), |exchange| {
+            exchange.exit().is_some()
+        });
         prober.commit(exchange);
         prober.session.disconnect(Duration::ZERO);
     }
@@ -65,7 +67,9 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     for call in turn.requests() {
         match (call.method(), turn.intent()) {
             ("initialize", "initialize") => audit_initialize(turn, call, audit),
-            ("initialize", "impossible-version") if call.reply.exists() => audit_counter_offer(survey.revision, call, audit),
+            ("initialize", "impossible-version") if call.reply.exists() => {
+                audit_counter_offer(survey.revision, call, audit)
+            }
             ("ping", intent) if call.reply.exists() && !call.is_misaddressed && !intent.starts_with("bad-") => {
                 let is_empty = call.succeeded() && call.result().members().all(|member| member.key() == "_meta");
                 audit.expect(&PING, is_empty, || outcome_fault(call, "ping").expected("{}").got(call.outcome().0));
@@ -76,7 +80,15 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     // What arrives in the exchange that sends `initialized` may already follow it.
     if !survey.is_initialized && turn.intent() == "initialize" {
         let early = turn.initiatives().filter(|message| message.is_request() && message.method() != "ping");
-        audit.expect_none(&EARLY_REQUEST, early.map(|request| Fault::at(request.node.get("method"), format!("it sent {} before the client was ready", request.method()))));
+        audit.expect_none(
+            &EARLY_REQUEST,
+            early.map(|request| {
+                Fault::at(
+                    request.node.get("method"),
+                    format!("it sent {} before the client was ready", request.method()),
+                )
+            }),
+        );
     }
     if turn.intent() == "eof" {
         audit.expect(&EXITS, turn.exchange.exit().is_some(), || Fault::new("the process outlives its input"));
@@ -100,8 +112,12 @@ fn audit_counter_offer(agreed: Revision, call: &Call, audit: &mut Audit) {
         return audit.broke(rule, outcome_fault(call, &what).expected("a result with a supported version"));
     }
     let is_possible = version.str().is_some_and(|offer| offer != IMPOSSIBLE);
-    if audit.expect(&VERSION, is_possible, || Fault::at(version, format!("{what} was answered with {version}")).expected("a version that it supports")) {
+    if audit.expect(&VERSION, is_possible, || {
+        Fault::at(version, format!("{what} was answered with {version}")).expected("a version that it supports")
+    }) {
         let offer = version.str().and_then(Revision::from_date).unwrap_or(R5);
-        audit.expect(&FALLBACK, offer >= agreed, || Fault::at(version, format!("it falls back to {offer} though it supports {agreed}")).expected(agreed));
+        audit.expect(&FALLBACK, offer >= agreed, || {
+            Fault::at(version, format!("it falls back to {offer} though it supports {agreed}")).expected(agreed)
+        });
     }
 }

@@ -15,7 +15,11 @@ rules! {
 }
 
 pub static CHECK: Check = Check {
-    info: CheckInfo { name: "mcp-logging", summary: "Log levels are validated and respected.", rules: &[&BAD_LEVEL, &UNREQUESTED] },
+    info: CheckInfo {
+        name: "mcp-logging",
+        summary: "Log levels are validated and respected.",
+        rules: &[&BAD_LEVEL, &UNREQUESTED],
+    },
     gate: |survey| survey.unless_declared("logging"),
     probe,
     audit,
@@ -38,9 +42,19 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
         expect_code(audit, &BAD_LEVEL, call, turn.probe(), &[INVALID_PARAMS]);
     }
     let key = format!("{META}logLevel");
-    let asking: Vec<_> = turn.calls.iter().filter(|call| call.params().get("_meta").get(&key).exists()).map(|call| call.sent.channel).collect();
+    let asking: Vec<_> = turn
+        .calls
+        .iter()
+        .filter(|call| call.params().get("_meta").get(&key).exists())
+        .map(|call| call.sent.channel)
+        .collect();
     // On stdio, a message for the previous request may trail its response.
     let may_trail = std::mem::replace(&mut survey.notes.borrow_mut().wants_logs, asking.contains(&0));
-    let logs = turn.initiatives().filter(|message| message.method() == "notifications/message" && !asking.contains(&message.channel) && !may_trail);
-    audit.expect_none(&UNREQUESTED, logs.map(|log| Fault::at(log.node.get("method"), "it logged for a request that set no log level")));
+    let logs = turn.initiatives().filter(|message| {
+        message.method() == "notifications/message" && !asking.contains(&message.channel) && !may_trail
+    });
+    audit.expect_none(
+        &UNREQUESTED,
+        logs.map(|log| Fault::at(log.node.get("method"), "it logged for a request that set no log level")),
+    );
 }

@@ -36,16 +36,27 @@ const MAX_REMEMBERED_IDS: usize = 100_000;
 
 fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     // The answer to an impossible version is of another revision.
-    let results = turn.calls.iter().filter(|call| call.kind == Kind::Request && call.succeeded() && !turn.intent().ends_with("-version"));
+    let results = turn
+        .calls
+        .iter()
+        .filter(|call| call.kind == Kind::Request && call.succeeded() && !turn.intent().ends_with("-version"));
     for call in results {
         let found = misfits(survey.revision, shape_of(survey, call), call.result());
-        audit.expect_none(&SHAPE, found.into_iter().filter(|m| !JUDGED_ELSEWHERE.contains(&m.node.key())).map(|m| m.fault()));
+        audit.expect_none(
+            &SHAPE,
+            found.into_iter().filter(|m| !JUDGED_ELSEWHERE.contains(&m.node.key())).map(|m| m.fault()),
+        );
         audit_meta(call.result(), 4, audit);
     }
     turn.initiatives().for_each(|message| audit_initiative(survey, message, audit));
     if turn.requests().any(|call| call.reply.exists()) {
         let requests = turn.initiatives().filter(|message| message.is_request());
-        audit.expect_none(&NO_REQUESTS, requests.map(|request| Fault::at(request.node.get("method"), format!("it sent the request {}", request.method()))));
+        audit.expect_none(
+            &NO_REQUESTS,
+            requests.map(|request| {
+                Fault::at(request.node.get("method"), format!("it sent the request {}", request.method()))
+            }),
+        );
     }
 }
 
@@ -79,10 +90,14 @@ fn audit_initiative(survey: &Survey, message: &Incoming, audit: &mut Audit) {
 /// Looks for `_meta` where the protocol puts it, and not inside schemas or data.
 fn audit_meta(node: Node, depth: usize, audit: &mut Audit) {
     for entry in node.get("_meta").members() {
-        audit.expect(&META_KEY, is_meta_key(entry.key()), || Fault::at(entry, format!("the _meta key {:?} is malformed", entry.key())).variety(""));
+        audit.expect(&META_KEY, is_meta_key(entry.key()), || {
+            Fault::at(entry, format!("the _meta key {:?} is malformed", entry.key())).variety("")
+        });
     }
     if depth > 1 {
-        let parts = ["tools", "resources", "resourceTemplates", "prompts", "contents", "messages", "content", "resource"].map(|m| node.get(m));
+        let parts =
+            ["tools", "resources", "resourceTemplates", "prompts", "contents", "messages", "content", "resource"]
+                .map(|m| node.get(m));
         for part in parts.into_iter().filter(|part| part.exists()) {
             part.items().chain([part]).for_each(|inner| audit_meta(inner, depth - 1, audit));
         }
@@ -91,7 +106,9 @@ fn audit_meta(node: Node, depth: usize, audit: &mut Audit) {
 
 pub fn is_meta_key(key: &str) -> bool {
     let is_word = |word: &str, first: fn(&char) -> bool, inner: &str| {
-        word.starts_with(|c| first(&c)) && word.ends_with(|c: char| c.is_ascii_alphanumeric()) && word.chars().all(|c| c.is_ascii_alphanumeric() || inner.contains(c))
+        word.starts_with(|c| first(&c))
+            && word.ends_with(|c: char| c.is_ascii_alphanumeric())
+            && word.chars().all(|c| c.is_ascii_alphanumeric() || inner.contains(c))
     };
     let (prefix, name) = key.split_once('/').map_or((None, key), |(prefix, name)| (Some(prefix), name));
     prefix.is_none_or(|prefix| prefix.split('.').all(|label| is_word(label, char::is_ascii_alphabetic, "-")))

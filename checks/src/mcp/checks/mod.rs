@@ -26,10 +26,10 @@ pub(super) use auth::judge_refusal;
 pub(super) use tools::header_parameters;
 
 use super::{Check, R2, Survey};
+use crate::CheckInfo;
 use crate::jsonrpc::checks::{self as plain, invalid};
 use crate::jsonrpc::{Call, Turn};
 use crate::judge::Fault;
-use crate::CheckInfo;
 
 /// A JSON-RPC check, run as it is.
 macro_rules! reused {
@@ -64,7 +64,6 @@ pub(super) static ALL: &[&Check] = &[
     reused!(notifications, always),
     reused!(errors, always),
     &capabilities::CHECK,
-    &pagination::CHECK,
     &logging::CHECK,
     &tools::CHECK,
     &resources::CHECK,
@@ -72,6 +71,7 @@ pub(super) static ALL: &[&Check] = &[
     &completion::CHECK,
     &calls::CHECK,
     &tasks::CHECK,
+    &pagination::CHECK,
     &progress::CHECK,
     &caching::CHECK,
     &subscriptions::CHECK,
@@ -102,11 +102,16 @@ fn first_status(turn: &Turn, intent: &str) -> Option<u16> {
 }
 
 fn status_fault(turn: &Turn, status: u16, expected: &str) -> Fault<'static> {
-    Fault::new(format!("{} got HTTP {status}", turn.probe())).expected(format!("HTTP {expected}")).got(status).variety(turn.intent())
+    Fault::new(format!("{} got HTTP {status}", turn.probe()))
+        .expected(format!("HTTP {expected}"))
+        .got(status)
+        .variety(turn.intent())
 }
 
 /// Whether a result is the final one, not a request for input or a task.
 fn is_complete(call: &Call) -> bool {
     let kind = call.result().get("resultType");
-    call.succeeded() && (!kind.exists() || kind.is("complete")) && !(call.method() == "tools/call" && call.result().get("task").is_object())
+    call.succeeded()
+        && (!kind.exists() || kind.is("complete"))
+        && !(call.method() == "tools/call" && call.result().get("task").is_object())
 }

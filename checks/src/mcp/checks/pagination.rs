@@ -27,7 +27,9 @@ pub static CHECK: Check = Check {
         summary: "Every page of every list can be reached.",
         rules: &[&LOOP, &ENDS, &STABLE, &BAD_CURSOR, &ANNOUNCED],
     },
-    gate: |survey| (!LISTS.iter().any(|list| survey.declares(list.capability))).then(|| "not declared: any list".into()),
+    gate: |survey| {
+        (!LISTS.iter().any(|list| survey.declares(list.capability))).then(|| "not declared: any list".into())
+    },
     probe,
     audit,
 };
@@ -41,9 +43,17 @@ fn probe(prober: &mut Prober) -> Step {
         if let Some(cursor) = prober.survey.lists[index].second_cursor.clone() {
             prober.call("same-cursor", &format!("{method}, page 2 again"), method, json!({"cursor": cursor}))?;
         }
-        prober.call("unknown-cursor", &format!("{method} with a cursor that it never gave"), method, json!({"cursor": "!inspect: no such cursor!"}))?;
+        prober.call(
+            "unknown-cursor",
+            &format!("{method} with a cursor that it never gave"),
+            method,
+            json!({"cursor": "!inspect: no such cursor!"}),
+        )?;
         // Over HTTP an announcement may wait for a stream that is not open.
-        if !prober.session.is_http() && !prober.is_modern() && prober.survey.capability(list.capability).get("listChanged").is_true() {
+        if !prober.session.is_http()
+            && !prober.is_modern()
+            && prober.survey.capability(list.capability).get("listChanged").is_true()
+        {
             prober.call("relist", &format!("{method} again"), method, json!({}))?;
         }
     }
@@ -54,16 +64,24 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     let Some(call) = turn.calls.first().filter(|call| call.reply.exists()) else { return };
     let Some((index, list)) = List::of(call.method()) else { return };
     let (listing, items) = (&survey.lists[index], call.result().get(list.member));
-    let is_as_before = |page: usize| call.succeeded() && listing.pages.get(page).is_none_or(|before| before.set == PagePrint::of(list.keys(call.result())).set);
-    let is_announced = listing.was_announced || turn.initiatives().any(|message| message.method().ends_with("/list_changed"));
+    let is_as_before = |page: usize| {
+        call.succeeded()
+            && listing.pages.get(page).is_none_or(|before| before.set == PagePrint::of(list.keys(call.result())).set)
+    };
+    let is_announced =
+        listing.was_announced || turn.initiatives().any(|message| message.method().ends_with("/list_changed"));
     match turn.intent() {
         "list" | "list-limit" if call.succeeded() => audit_page(turn, call, list, listing, audit),
         "same-cursor" if !is_announced => {
-            audit.expect(&STABLE, is_as_before(1), || Fault::at(call.outcome().0, format!("{} differs from the first time", turn.probe())));
+            audit.expect(&STABLE, is_as_before(1), || {
+                Fault::at(call.outcome().0, format!("{} differs from the first time", turn.probe()))
+            });
         }
         "unknown-cursor" => _ = expect_code(audit, &BAD_CURSOR, call, turn.probe(), &[INVALID_PARAMS]),
         "relist" if call.succeeded() => {
-            audit.expect(&ANNOUNCED, is_as_before(0) || is_announced, || Fault::at(items, format!("{} changed without an announcement", list.method)));
+            audit.expect(&ANNOUNCED, is_as_before(0) || is_announced, || {
+                Fault::at(items, format!("{} changed without an announcement", list.method))
+            });
         }
         _ => {}
     }
@@ -71,16 +89,22 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
 
 fn audit_page(turn: &Turn, call: &Call, list: &List, listing: &Listing, audit: &mut Audit) {
     let next = call.result().get("nextCursor");
-    let loops = next.str().is_some_and(|next| call.params().get("cursor").is(next) || listing.cursors.contains(&fingerprint(next)));
+    let loops = next
+        .str()
+        .is_some_and(|next| call.params().get("cursor").is(next) || listing.cursors.contains(&fingerprint(next)));
     if !audit.expect(&LOOP, !loops, || Fault::at(next, format!("{} leads back to the cursor {next}", turn.probe()))) {
         return;
     }
     if next.str().is_none() || turn.intent() == "list-limit" {
-        audit.expect(&ENDS, next.str().is_none(), || Fault::at(next, format!("{} is still not the last", turn.probe())));
+        audit
+            .expect(&ENDS, next.str().is_none(), || Fault::at(next, format!("{} is still not the last", turn.probe())));
     }
     if call.params().get("cursor").exists() {
         let keys = call.result().get(list.member).items().map(|item| item.get(list.key));
         let repeated = keys.filter(|key| key.str().is_some_and(|key| listing.has(key)));
-        audit.expect_none(&STABLE, repeated.map(|key| Fault::at(key, format!("{key} is on more than one page of {}", list.method))));
+        audit.expect_none(
+            &STABLE,
+            repeated.map(|key| Fault::at(key, format!("{key} is on more than one page of {}", list.method))),
+        );
     }
 }

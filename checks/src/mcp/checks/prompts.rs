@@ -19,7 +19,11 @@ rules! {
 }
 
 pub static CHECK: Check = Check {
-    info: CheckInfo { name: "mcp-prompts", summary: "Listed prompts can be fetched, and others cannot.", rules: &[&GET, &ERRORS, &MEDIA] },
+    info: CheckInfo {
+        name: "mcp-prompts",
+        summary: "Listed prompts can be fetched, and others cannot.",
+        rules: &[&GET, &ERRORS, &MEDIA],
+    },
     gate: |survey| survey.unless_declared("prompts"),
     probe,
     audit,
@@ -38,16 +42,28 @@ fn probe(prober: &mut Prober) -> Step {
     for prompt in prober.survey.prompts().sample(SAMPLE) {
         let (name, arguments) = (&prompt["name"], required_arguments(&prompt));
         let takes_some = arguments != json!({});
-        prober.call("get-prompt", &format!("the prompt {name}"), "prompts/get", json!({"name": name, "arguments": arguments}))?;
+        prober.call(
+            "get-prompt",
+            &format!("the prompt {name}"),
+            "prompts/get",
+            json!({"name": name, "arguments": arguments}),
+        )?;
         if takes_some {
-            prober.call("refused-prompt", &format!("the prompt {name} without its arguments"), "prompts/get", json!({"name": name, "arguments": {}}))?;
+            prober.call(
+                "refused-prompt",
+                &format!("the prompt {name} without its arguments"),
+                "prompts/get",
+                json!({"name": name, "arguments": {}}),
+            )?;
         }
     }
     prober.call("refused-prompt", "an unknown prompt", "prompts/get", json!({"name": UNLISTED})).map(drop)
 }
 
 fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
-    if let Some(call) = turn.answered("refused-prompt").filter(|call| !call.result().get("resultType").is("input_required")) {
+    if let Some(call) =
+        turn.answered("refused-prompt").filter(|call| !call.result().get("resultType").is("input_required"))
+    {
         expect_code(audit, &ERRORS, call, turn.probe(), &[INVALID_PARAMS]);
     }
     if let Some(call) = turn.answered("get-prompt") {
@@ -58,14 +74,22 @@ fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
             audit.expect(&GET, !is_unknown, || outcome_fault(call, turn.probe()).expected("its messages"));
         }
     }
-    let messages = turn.requests().filter(|call| call.method() == "prompts/get").flat_map(|call| call.result().get("messages").items());
+    let messages = turn
+        .requests()
+        .filter(|call| call.method() == "prompts/get")
+        .flat_map(|call| call.result().get("messages").items());
     for content in messages.map(|message| message.get("content")) {
         let mime = match content.get("type").str() {
             Some("image" | "audio") => content.get("mimeType"),
             Some("resource") => content.get("resource").get("mimeType"),
             _ => continue,
         };
-        let is_mime = mime.str().and_then(|text| text.split_once('/')).is_some_and(|(kind, subtype)| !kind.is_empty() && !subtype.is_empty());
-        audit.expect(&MEDIA, is_mime, || Fault::at(mime, format!("{} content has no MIME type", content.get("type"))).expected("type/subtype"));
+        let is_mime = mime
+            .str()
+            .and_then(|text| text.split_once('/'))
+            .is_some_and(|(kind, subtype)| !kind.is_empty() && !subtype.is_empty());
+        audit.expect(&MEDIA, is_mime, || {
+            Fault::at(mime, format!("{} content has no MIME type", content.get("type"))).expected("type/subtype")
+        });
     }
 }

@@ -41,16 +41,24 @@ fn probe(prober: &mut Prober) -> Step {
     // A client fetches web resources itself, and a large one would only hit the message limit.
     let limit = prober.session.options.max_message_bytes as u64 / 2;
     let readable = resources.iter().filter(|resource| resource["size"].as_u64().is_none_or(|size| size < limit));
-    let uris: Vec<_> = readable.filter_map(|resource| resource["uri"].as_str()).filter(|uri| !uri.starts_with("https://")).collect();
+    let uris: Vec<_> =
+        readable.filter_map(|resource| resource["uri"].as_str()).filter(|uri| !uri.starts_with("https://")).collect();
     for (index, uri) in uris.iter().enumerate() {
         let params = json!({"uri": uri, "_meta": {"progressToken": format!("read-{index}")}});
         prober.call("read", &format!("reading {uri}"), "resources/read", params)?;
     }
     if !prober.survey.templates().names().iter().any(|template| template.starts_with('{')) {
-        prober.call("missing-resource", "reading a resource that does not exist", "resources/read", json!({"uri": UNLISTED}))?;
+        prober.call(
+            "missing-resource",
+            "reading a resource that does not exist",
+            "resources/read",
+            json!({"uri": UNLISTED}),
+        )?;
         prober.call("invalid-uri", "reading text that is not a URI", "resources/read", json!({"uri": "not a uri"}))?;
     }
-    if let Some(uri) = uris.first().filter(|_| !prober.is_modern() && prober.survey.capability("resources").get("subscribe").is_true()) {
+    if let Some(uri) =
+        uris.first().filter(|_| !prober.is_modern() && prober.survey.capability("resources").get("subscribe").is_true())
+    {
         for method in ["resources/subscribe", "resources/unsubscribe"] {
             prober.call("subscribe", method, method, json!({"uri": uri}))?;
         }
@@ -65,13 +73,17 @@ fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
         if is_unknown || call.succeeded() {
             audit.expect(&READ, !is_unknown, || outcome_fault(call, what).expected("its contents"));
         }
-        audit.expect(&READ_FAILS, is_unknown || !call.is_error() || call.code() == Some(-32021), || outcome_fault(call, what).expected("its contents"));
+        audit.expect(&READ_FAILS, is_unknown || !call.is_error() || call.code() == Some(-32021), || {
+            outcome_fault(call, what).expected("its contents")
+        });
     }
     if let Some(call) = turn.answered("missing-resource").filter(|call| call.is_error() || is_complete(call)) {
         expect_code(audit, &MISSING_EARLY, call, what, &[NOT_FOUND]);
         expect_code(audit, &MISSING, call, what, &[INVALID_PARAMS]);
     }
     if let Some(call) = turn.answered("invalid-uri") {
-        audit.expect(&VALIDATES, call.result().get("contents").items().len() == 0, || outcome_fault(call, what).expected("an error"));
+        audit.expect(&VALIDATES, call.result().get("contents").items().len() == 0, || {
+            outcome_fault(call, what).expected("an error")
+        });
     }
 }

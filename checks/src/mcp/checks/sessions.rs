@@ -10,7 +10,7 @@ rules! {
     ID: Error "M-session-id" [R2, R4], "basic/transports, Session Management",
         "A session id is made of visible ASCII.", "Use a UUID.";
     UNGUESSABLE: Warning "M-session-random" [R2, R4], "basic/transports, Session Management",
-        "A session id is long enough not to be guessed.", "Take 128 bits from a secure generator.";
+        "Session ids are long, and unlike each other.", "Take 128 bits from a secure generator.";
     REQUIRED: Warning "M-session-required" [R2, R4], "basic/transports, Session Management",
         "A request without the session id is served, or gets 400.", "Answer 400.";
     ENDED: Error "M-session-ended" [R2, R4], "basic/transports, Session Management",
@@ -42,13 +42,27 @@ fn with_header(prober: &mut Prober, intent: &str, what: &str, name: &str, value:
 fn probe(prober: &mut Prober) -> Step {
     if prober.survey.revision >= R3 {
         for version in ["1999-01-01", "2099-01-01", "not-a-version"] {
-            with_header(prober, "bad-version-header", &format!("the version header {version}"), "mcp-protocol-version", Some(version))?;
+            with_header(
+                prober,
+                "bad-version-header",
+                &format!("the version header {version}"),
+                "mcp-protocol-version",
+                Some(version),
+            )?;
         }
-        with_header(prober, "bad-no-version-header", "a request without the version header", "mcp-protocol-version", None)?;
+        with_header(
+            prober,
+            "bad-no-version-header",
+            "a request without the version header",
+            "mcp-protocol-version",
+            None,
+        )?;
     }
     prober.ready()?;
     if prober.session_id.is_none() {
-        [&ID, &UNGUESSABLE, &REQUIRED, &ENDED].into_iter().for_each(|rule| prober.session.skip(Some(rule), "not declared: a session id"));
+        [&ID, &UNGUESSABLE, &REQUIRED, &ENDED]
+            .into_iter()
+            .for_each(|rule| prober.session.skip(Some(rule), "not declared: a session id"));
         return Ok(());
     }
     with_header(prober, "bad-no-session", "a request without the session id", "mcp-session-id", None)?;
@@ -66,8 +80,26 @@ fn probe(prober: &mut Prober) -> Step {
 
 fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     if let Some(id) = survey.session_id.as_deref().filter(|_| turn.intent() == "initialize") {
-        audit.expect(&ID, !id.is_empty() && id.chars().all(|c| c.is_ascii_graphic()), || Fault::new(format!("the session id {id:?} is not all visible ASCII")));
-        audit.expect(&UNGUESSABLE, id.len() >= MIN_ID_CHARS, || Fault::new(format!("the session id has only {} characters", id.len())));
+        audit.expect(&ID, !id.is_empty() && id.chars().all(|c| c.is_ascii_graphic()), || {
+            Fault::new(format!("the session id {id:?} is not all visible ASCII"))
+        });
+        audit.expect(&UNGUESSABLE, id.len() >= MIN_ID_CHARS, || {
+            Fault::new(format!("the session id has only {} characters", id.len()))
+        });
+    }
+    let second = turn
+        .calls
+        .first()
+        .filter(|_| turn.intent() == "impossible-version")
+        .and_then(|call| turn.exchange.head(call.sent.channel));
+    if let Some((first, second)) =
+        survey.session_id.as_deref().zip(second.and_then(|(_, headers)| headers.get("mcp-session-id")))
+    {
+        let differing =
+            first.bytes().zip(second.bytes()).filter(|(a, b)| a != b).count() + first.len().abs_diff(second.len());
+        audit.expect(&UNGUESSABLE, differing >= MIN_ID_CHARS / 2, || {
+            Fault::new(format!("two session ids differ in only {differing} characters"))
+        });
     }
     let expectations: [(_, _, fn(u16) -> bool, _); 4] = [
         ("bad-version-header", &VERSION_HEADER, |status| status == 400, "400"),

@@ -15,7 +15,11 @@ rules! {
 }
 
 pub static CHECK: Check = Check {
-    info: CheckInfo { name: "mcp-sse", summary: "The old HTTP+SSE transport works.", rules: &[&ENDPOINT, &MESSAGE_EVENTS, &ORIGIN] },
+    info: CheckInfo {
+        name: "mcp-sse",
+        summary: "The old HTTP+SSE transport works.",
+        rules: &[&ENDPOINT, &MESSAGE_EVENTS, &ORIGIN],
+    },
     gate: |survey| (!survey.uses_old_sse).then(|| "other transport".into()),
     probe,
     audit,
@@ -32,14 +36,18 @@ fn probe(prober: &mut Prober) -> Step {
 fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     audit_origin(survey, turn, audit);
     if let Some(sent) = turn.exchange.sent.first().filter(|_| turn.intent() == "sse-connect") {
-        audit.expect(&ENDPOINT, endpoint_in(turn.exchange).is_some(), || Fault::new(format!("no `endpoint` event: {}", turn.exchange.silence(sent.channel))));
+        audit.expect(&ENDPOINT, endpoint_in(turn.exchange).is_some(), || {
+            Fault::new(format!("no `endpoint` event: {}", turn.exchange.silence(sent.channel)))
+        });
     }
     for event in &turn.exchange.events {
         if let Event::Message { body, sse: Some(fields), .. } = event
             && is_message(body)
         {
             let name = fields.event.as_deref().unwrap_or("message");
-            audit.expect(&MESSAGE_EVENTS, name == "message", || Fault::of(body, format!("a message came as the event {name:?}")));
+            audit.expect(&MESSAGE_EVENTS, name == "message", || {
+                Fault::of(body, format!("a message came as the event {name:?}"))
+            });
         }
     }
 }

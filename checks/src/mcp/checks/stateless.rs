@@ -45,8 +45,18 @@ pub static CHECK: Check = Check {
         name: "mcp-stateless",
         summary: "Each request stands alone, and each result says what it is.",
         rules: &[
-            &DISCOVER, &REQUIRED_META, &UNSUPPORTED, &RESULT_TYPE, &SERVER_INFO, &RESERVED_CODE, &LEGACY_CODE,
-            &INPUT_REQUIRED, &EXTENSION_ID, &SAME_LISTS, &TOOL_ORDER, &NAMES_VERSIONS,
+            &DISCOVER,
+            &REQUIRED_META,
+            &UNSUPPORTED,
+            &RESULT_TYPE,
+            &SERVER_INFO,
+            &RESERVED_CODE,
+            &LEGACY_CODE,
+            &INPUT_REQUIRED,
+            &EXTENSION_ID,
+            &SAME_LISTS,
+            &TOOL_ORDER,
+            &NAMES_VERSIONS,
         ],
     },
     gate: |survey| survey.unless_revision(R5, R5),
@@ -67,7 +77,9 @@ fn probe(prober: &mut Prober) -> Step {
     for method in ["server/discover"].into_iter().chain(listing) {
         prober.unsupported_version("after valid requests", method)?;
         // A server of both eras may take a request without a version for an old client's.
-        for member in ["clientCapabilities", "protocolVersion"].into_iter().take(if prober.eras.may_be_legacy { 1 } else { 2 }) {
+        for member in
+            ["clientCapabilities", "protocolVersion"].into_iter().take(if prober.eras.may_be_legacy { 1 } else { 2 })
+        {
             let request = without(prober, method, member);
             prober.ask("missing-meta", &format!("{method} without {member}"), &request)?;
         }
@@ -99,28 +111,42 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
             audit.expect(&DISCOVER, call.succeeded(), || outcome_fault(call, what).expected("a result"));
             for extension in call.result().get("capabilities").get("extensions").members() {
                 let id = extension.key();
-                audit.expect(&EXTENSION_ID, id.contains('/') && is_meta_key(id), || Fault::at(extension, format!("the extension id {id:?} has no valid prefix")).variety(""));
+                audit.expect(&EXTENSION_ID, id.contains('/') && is_meta_key(id), || {
+                    Fault::at(extension, format!("the extension id {id:?} has no valid prefix")).variety("")
+                });
             }
         }
         "unsupported-version" if expect_code(audit, &UNSUPPORTED, call, what, &[-32022]) => {
             let data = call.reply.get("error").get("data");
             let names_both = data.get("requested").is(IMPOSSIBLE) && data.get("supported").strings().next().is_some();
-            audit.expect(&UNSUPPORTED, names_both, || Fault::at(data, "error -32022 lacks its data").expected("`supported` and `requested`"));
+            audit.expect(&UNSUPPORTED, names_both, || {
+                Fault::at(data, "error -32022 lacks its data").expected("`supported` and `requested`")
+            });
         }
         // Over HTTP, a header without its counterpart in the body is a mismatch too.
-        "missing-meta" if call.code() != Some(-32020) || !what.ends_with("protocolVersion") => _ = expect_code(audit, &REQUIRED_META, call, what, &[INVALID_PARAMS]),
+        "missing-meta" if call.code() != Some(-32020) || !what.ends_with("protocolVersion") => {
+            _ = expect_code(audit, &REQUIRED_META, call, what, &[INVALID_PARAMS])
+        }
         "other-client" if call.succeeded() => survey.notes.borrow_mut().page_for_other_client = Some(page()),
         "same-client" if call.succeeded() => {
             // A list may change over time, so only one that changes back is at fault.
             let (tools, now) = (call.result().get("tools"), page());
             let Some(first) = survey.tools().pages.first().filter(|first| first.set == now.set) else { return };
             let other = survey.notes.borrow().page_for_other_client.unwrap_or(now);
-            audit.expect(&SAME_LISTS, other.set == now.set, || Fault::at(tools, "another client's name gets other tools"));
-            audit.expect(&TOOL_ORDER, first.order == now.order && (other.set != now.set || other.order == now.order), || Fault::at(tools, "the order of the tools changed"));
+            audit.expect(&SAME_LISTS, other.set == now.set, || {
+                Fault::at(tools, "another client's name gets other tools")
+            });
+            audit.expect(
+                &TOOL_ORDER,
+                first.order == now.order && (other.set != now.set || other.order == now.order),
+                || Fault::at(tools, "the order of the tools changed"),
+            );
         }
         "bad-era" => {
             let error = call.reply.get("error");
-            audit.expect(&NAMES_VERSIONS, error.to_string().contains(R5.date()), || Fault::at(error, "it refused initialize without naming its versions"));
+            audit.expect(&NAMES_VERSIONS, error.to_string().contains(R5.date()), || {
+                Fault::at(error, "it refused initialize without naming its versions")
+            });
         }
         _ => {}
     }
@@ -134,15 +160,24 @@ fn audit_result(survey: &Survey, call: &Call, audit: &mut Audit) {
         Fault::at(kind, format!("the result of {method} has no known resultType")).expected("complete")
     });
     let server = result.get("_meta").get(&key);
-    audit.expect(&SERVER_INFO, server.exists(), || Fault::at(server, format!("the result of {method} does not name the server")));
+    audit.expect(&SERVER_INFO, server.exists(), || {
+        Fault::at(server, format!("the result of {method} does not name the server"))
+    });
     if kind.is("input_required") {
         let requests = result.get("inputRequests");
         let problem = match method {
-            "tools/call" | "prompts/get" | "resources/read" if requests.members().next().is_some() => Some("asks a client that declared no capability for input"),
-            "tools/call" | "prompts/get" | "resources/read" => (!requests.exists() && !result.get("requestState").exists()).then_some("requires input and names none"),
+            "tools/call" | "prompts/get" | "resources/read" if requests.members().next().is_some() => {
+                Some("asks a client that declared no capability for input")
+            }
+            "tools/call" | "prompts/get" | "resources/read" => {
+                (!requests.exists() && !result.get("requestState").exists()).then_some("requires input and names none")
+            }
             _ => Some("may not require input"),
         };
-        audit.expect_none(&INPUT_REQUIRED, problem.map(|problem| Fault::at(kind, format!("{method} {problem}")).variety(problem)));
+        audit.expect_none(
+            &INPUT_REQUIRED,
+            problem.map(|problem| Fault::at(kind, format!("{method} {problem}")).variety(problem)),
+        );
     }
 }
 
@@ -156,5 +191,7 @@ fn audit_code(call: &Call, audit: &mut Audit) {
         _ => None,
     };
     audit.expect_none(&RESERVED_CODE, problem.map(fault));
-    audit.expect(&LEGACY_CODE, problem.is_some() || !(-32019..=-32000).contains(&code), || fault("which is of the legacy range"));
+    audit.expect(&LEGACY_CODE, problem.is_some() || !(-32019..=-32000).contains(&code), || {
+        fault("which is of the legacy range")
+    });
 }

@@ -37,7 +37,8 @@ pub static CHECK: Check = Check {
 const ACK: &str = "notifications/subscriptions/acknowledged";
 /// How long a subscription is watched after its acknowledgement.
 const WATCH: Duration = Duration::from_millis(30);
-const KINDS: [(&str, &str); 3] = [("tools", "toolsListChanged"), ("prompts", "promptsListChanged"), ("resources", "resourcesListChanged")];
+const KINDS: [(&str, &str); 3] =
+    [("tools", "toolsListChanged"), ("prompts", "promptsListChanged"), ("resources", "resourcesListChanged")];
 
 fn probe(prober: &mut Prober) -> Step {
     let offered = KINDS.iter().filter(|(feature, _)| prober.survey.capability(feature).get("listChanged").is_true());
@@ -84,17 +85,25 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     });
     if is_acknowledged && turn.is_over(call) {
         let is_cancelled = turn.initiatives().any(|message| message.method() == "notifications/cancelled");
-        audit.expect(&CLOSES, call.reply.exists() || is_cancelled, || Fault::new("it ended a subscription without a final result"));
+        audit.expect(&CLOSES, call.reply.exists() || is_cancelled, || {
+            Fault::new("it ended a subscription without a final result")
+        });
     }
 }
 
 fn audit_notification(survey: &Survey, message: &Incoming, audit: &mut Audit) {
-    let (method, params, listens) = (message.method(), message.node.get("params"), &mut survey.notes.borrow_mut().listens);
+    let (method, params, listens) =
+        (message.method(), message.node.get("params"), &mut survey.notes.borrow_mut().listens);
     if method == "notifications/cancelled" {
         let id = params.get("requestId");
-        audit.expect(&CANCELS, listens.contains_key(&id.to_string()), || Fault::at(id, format!("it cancelled {id}, which is no listen request")));
+        audit.expect(&CANCELS, listens.contains_key(&id.to_string()), || {
+            Fault::at(id, format!("it cancelled {id}, which is no listen request"))
+        });
     }
-    let changed = KINDS.iter().find(|(feature, _)| method == format!("notifications/{feature}/list_changed")).map(|(_, kind)| *kind);
+    let changed = KINDS
+        .iter()
+        .find(|(feature, _)| method == format!("notifications/{feature}/list_changed"))
+        .map(|(_, kind)| *kind);
     let kind = changed.or((method == "notifications/resources/updated").then_some("resourceSubscriptions"));
     if kind.is_none() && method != ACK {
         return;
@@ -102,17 +111,27 @@ fn audit_notification(survey: &Survey, message: &Incoming, audit: &mut Audit) {
     let key = format!("{META}subscriptionId");
     let id = params.get("_meta").get(&key);
     let Some((filter, is_acknowledged)) = listens.get_mut(&id.to_string()) else {
-        return audit.broke(&TAGGED, Fault::at(id, format!("{method} names no open subscription")).expected("the id of the listen request"));
+        return audit.broke(
+            &TAGGED,
+            Fault::at(id, format!("{method} names no open subscription")).expected("the id of the listen request"),
+        );
     };
     audit.held(&TAGGED);
     let is_wanted = |kind: &str| !matches!(filter[kind], Value::Null | Value::Bool(false));
     if let Some(kind) = kind {
-        audit.expect(&ACKNOWLEDGED, *is_acknowledged, || Fault::at(message.node.get("method"), format!("{method} came before the acknowledgement")));
-        audit.expect(&FILTER, is_wanted(kind), || Fault::at(message.node.get("method"), format!("{method} was not asked for")));
+        audit.expect(&ACKNOWLEDGED, *is_acknowledged, || {
+            Fault::at(message.node.get("method"), format!("{method} came before the acknowledgement"))
+        });
+        audit.expect(&FILTER, is_wanted(kind), || {
+            Fault::at(message.node.get("method"), format!("{method} was not asked for"))
+        });
     } else {
         let is_granted = |entry: &Node| entry.is_true() || entry.items().len() > 0;
         let extra = params.get("notifications").members().filter(|entry| is_granted(entry) && !is_wanted(entry.key()));
-        audit.expect_none(&FILTER, extra.map(|entry| Fault::at(entry, format!("it acknowledged {}, which was not asked for", entry.key()))));
+        audit.expect_none(
+            &FILTER,
+            extra.map(|entry| Fault::at(entry, format!("it acknowledged {}, which was not asked for", entry.key()))),
+        );
         *is_acknowledged = true;
     }
 }

@@ -58,11 +58,14 @@ fn probe(prober: &mut Prober) -> Step {
     }
     let allowed = calls::allowed(prober);
     if allowed.is_empty() {
-        [&REQUIRED, &FORBIDDEN, &IGNORED, &LIFECYCLE].into_iter().for_each(|rule| prober.session.skip(Some(rule), calls::HINT));
+        [&REQUIRED, &FORBIDDEN, &IGNORED, &LIFECYCLE]
+            .into_iter()
+            .for_each(|rule| prober.session.skip(Some(rule), calls::HINT));
         prober.session.skip(None, prober.survey.unless_declared("tasks").unwrap_or(calls::HINT.into()));
     }
     for sort in ["forbidden", "optional", "required"] {
-        let of_sort = allowed.iter().filter(|(tool, _)| tool["execution"]["taskSupport"].as_str().unwrap_or("forbidden") == sort);
+        let of_sort =
+            allowed.iter().filter(|(tool, _)| tool["execution"]["taskSupport"].as_str().unwrap_or("forbidden") == sort);
         for (tool, arguments) in of_sort.take(TOOLS_OF_EACH_SORT) {
             probe_tool(prober, &tool["name"], arguments, Some(sort).filter(|_| runs_tools))?;
         }
@@ -77,7 +80,12 @@ fn probe_tool(prober: &mut Prober, name: &Value, arguments: &Value, support: Opt
     let what = format!("calling {name} as a task");
     match support {
         // The control: a tool that fails anyway shows nothing.
-        None if !reply_to(&prober.call("control", &format!("calling {name}"), "tools/call", plain)?).get("result").exists() => Ok(()),
+        None if !reply_to(&prober.call("control", &format!("calling {name}"), "tools/call", plain)?)
+            .get("result")
+            .exists() =>
+        {
+            Ok(())
+        }
         None => prober.call("task-undeclared", &what, "tools/call", as_task).map(drop),
         Some("forbidden") => prober.call("task-forbidden", &what, "tools/call", as_task).map(drop),
         Some(support) => {
@@ -102,9 +110,15 @@ fn follow(prober: &mut Prober, task: Value) -> Step {
             break;
         }
         if !state.get("status").is("working") || Instant::now() > deadline {
-            return if can_cancel { prober.call("poll", "cancelling a running task", "tasks/cancel", task).map(drop) } else { Ok(()) };
+            return if can_cancel {
+                prober.call("poll", "cancelling a running task", "tasks/cancel", task).map(drop)
+            } else {
+                Ok(())
+            };
         }
-        std::thread::sleep(Duration::from_millis(state.get("pollInterval").integer().unwrap_or(100).clamp(10, 1000) as u64));
+        std::thread::sleep(Duration::from_millis(
+            state.get("pollInterval").integer().unwrap_or(100).clamp(10, 1000) as u64
+        ));
     }
     prober.call("task-result", "tasks/result", "tasks/result", task.clone())?;
     if can_cancel {
@@ -121,10 +135,16 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
         "task-required" => _ = expect_code(audit, &REQUIRED, call, what, &[METHOD_NOT_FOUND, INVALID_REQUEST]),
         "task-forbidden" => _ = expect_code(audit, &FORBIDDEN, call, what, &[METHOD_NOT_FOUND]),
         "cancel-finished" => _ = expect_code(audit, &LIFECYCLE, call, what, &[INVALID_PARAMS]),
-        "task-undeclared" => _ = audit.expect(&IGNORED, call.succeeded() && !created.exists(), || outcome_fault(call, what).expected("the plain result")),
+        "task-undeclared" => {
+            _ = audit.expect(&IGNORED, call.succeeded() && !created.exists(), || {
+                outcome_fault(call, what).expected("the plain result")
+            })
+        }
         "task" if call.succeeded() && !call.result().get("isError").is_true() => {
             let status = created.get("status");
-            audit.expect(&LIFECYCLE, status.is("working"), || Fault::at(status, format!("{what} did not create a working task")).expected("working"));
+            audit.expect(&LIFECYCLE, status.is("working"), || {
+                Fault::at(status, format!("{what} did not create a working task")).expected("working")
+            });
             audit_state(survey, created, audit);
         }
         "poll" if call.succeeded() => audit_poll(survey, call, audit),
@@ -135,19 +155,30 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
 fn audit_poll(survey: &Survey, call: &Call, audit: &mut Audit) {
     let status = call.result().get("status");
     if call.method() == "tasks/cancel" {
-        audit.expect(&LIFECYCLE, status.is("cancelled"), || Fault::at(status, "a task was not cancelled by the time `tasks/cancel` returned").expected("cancelled"));
+        audit.expect(&LIFECYCLE, status.is("cancelled"), || {
+            Fault::at(status, "a task was not cancelled by the time `tasks/cancel` returned").expected("cancelled")
+        });
     }
     audit_state(survey, call.result(), audit);
 }
 
 fn audit_state(survey: &Survey, task: Node, audit: &mut Audit) {
     let (status, states) = (task.get("status"), &mut survey.notes.borrow_mut().task_states);
-    let before = states.insert(fingerprint(task.get("taskId").str()), crate::clean::head(status.str().unwrap_or_default(), 32).into());
+    let before = states
+        .insert(fingerprint(task.get("taskId").str()), crate::clean::head(status.str().unwrap_or_default(), 32).into());
     if let Some(last) = before.filter(|before| FINAL_STATES.contains(&before.as_str())) {
-        audit.expect(&LIFECYCLE, status.is(&last), || Fault::at(status, format!("a {last} task became {status}")).expected(&last));
+        audit.expect(&LIFECYCLE, status.is(&last), || {
+            Fault::at(status, format!("a {last} task became {status}")).expected(&last)
+        });
     }
-    for stamp in ["createdAt", "lastUpdatedAt"].map(|member| task.get(member)).into_iter().filter(|stamp| stamp.exists()) {
-        let is_stamp = stamp.str().is_some_and(|text| jiff::fmt::temporal::Pieces::parse(text).is_ok_and(|pieces| pieces.time().is_some()));
-        audit.expect(&LIFECYCLE, is_stamp, || Fault::at(stamp, format!("{} is not a timestamp", stamp.key())).expected("ISO 8601"));
+    for stamp in
+        ["createdAt", "lastUpdatedAt"].map(|member| task.get(member)).into_iter().filter(|stamp| stamp.exists())
+    {
+        let is_stamp = stamp
+            .str()
+            .is_some_and(|text| jiff::fmt::temporal::Pieces::parse(text).is_ok_and(|pieces| pieces.time().is_some()));
+        audit.expect(&LIFECYCLE, is_stamp, || {
+            Fault::at(stamp, format!("{} is not a timestamp", stamp.key())).expected("ISO 8601")
+        });
     }
 }

@@ -47,7 +47,12 @@ const GROUP: usize = 256;
 
 fn probe(prober: &mut Prober) -> Step {
     if !prober.survey.tools().has(UNLISTED) {
-        prober.call("unknown-tool", "a call of an unknown tool", "tools/call", json!({"name": UNLISTED, "arguments": {}}))?;
+        prober.call(
+            "unknown-tool",
+            "a call of an unknown tool",
+            "tools/call",
+            json!({"name": UNLISTED, "arguments": {}}),
+        )?;
     }
     prober.call("nameless-call", "a call without a name", "tools/call", json!({"arguments": {}})).map(drop)
 }
@@ -62,10 +67,19 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     for tool in &tools {
         let (name, input) = (tool.get("name"), tool.get("inputSchema"));
         let text = name.str().unwrap_or("?");
-        let fits = (1..=128).contains(&text.len()) && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
-        audit.expect(&NAME, fits, || Fault::at(name, format!("the tool name {name} is too long, or has other characters")));
-        audit.expect(&NAME, names.insert(text) && !survey.tools().has(text), || Fault::at(name, format!("two tools are named {name}")).variety("twice"));
-        audit.expect_none(&PORTABLE, unportable(input).map(|(node, what)| Fault::at(node, format!("the input schema of {name} has {what}")).variety(what)));
+        let fits = (1..=128).contains(&text.len())
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+        audit.expect(&NAME, fits, || {
+            Fault::at(name, format!("the tool name {name} is too long, or has other characters"))
+        });
+        audit.expect(&NAME, names.insert(text) && !survey.tools().has(text), || {
+            Fault::at(name, format!("two tools are named {name}")).variety("twice")
+        });
+        audit.expect_none(
+            &PORTABLE,
+            unportable(input)
+                .map(|(node, what)| Fault::at(node, format!("the input schema of {name} has {what}")).variety(what)),
+        );
         audit_headers(name, input, audit);
     }
     tools.chunks(GROUP).for_each(|group| audit_schemas(survey, group, audit));
@@ -76,17 +90,25 @@ fn audit_schemas(survey: &Survey, tools: &[Node], audit: &mut Audit) {
     if survey.notes.borrow().is_slow_to_compile {
         return;
     }
-    let both = tools.iter().flat_map(|tool| ["inputSchema", "outputSchema"].map(|member| (tool.get("name"), tool.get(member))));
+    let both = tools
+        .iter()
+        .flat_map(|tool| ["inputSchema", "outputSchema"].map(|member| (tool.get("name"), tool.get(member))));
     let schemas: Vec<_> = both.filter(|(_, schema)| schema.is_object()).collect();
-    let outcomes = schema::check_all(schemas.iter().map(|(_, schema)| schema.to_value()).collect(), survey.revision >= R4);
+    let outcomes =
+        schema::check_all(schemas.iter().map(|(_, schema)| schema.to_value()).collect(), survey.revision >= R4);
     survey.notes.borrow_mut().is_slow_to_compile = outcomes.first() == Some(&schema::too_slow());
     for ((name, schema), outcome) in schemas.into_iter().zip(outcomes) {
         match outcome {
             Outcome::Valid => audit.held(rule),
             Outcome::Invalid { pointer, problem } => {
-                audit.broke(rule, Fault::at(schema.at(&pointer), format!("the {} of {name} is invalid: {problem}", schema.key())));
+                audit.broke(
+                    rule,
+                    Fault::at(schema.at(&pointer), format!("the {} of {name} is invalid: {problem}", schema.key())),
+                );
             }
-            Outcome::Unjudged(why) => audit.left_out(rule, || format!("the {} of {name} was not judged: {why}", schema.key())),
+            Outcome::Unjudged(why) => {
+                audit.left_out(rule, || format!("the {} of {name} was not judged: {why}", schema.key()))
+            }
         }
     }
 }
@@ -97,9 +119,13 @@ fn subschemas(schema: Node<'_>) -> Vec<Node<'_>> {
     while let Some(schema) = found.get(next).copied() {
         for keyword in schema.members() {
             match keyword.key() {
-                "properties" | "patternProperties" | "$defs" | "definitions" | "dependentSchemas" => found.extend(keyword.members()),
+                "properties" | "patternProperties" | "$defs" | "definitions" | "dependentSchemas" => {
+                    found.extend(keyword.members())
+                }
                 "anyOf" | "oneOf" | "allOf" | "prefixItems" => found.extend(keyword.items()),
-                "items" | "additionalProperties" | "not" | "if" | "then" | "else" | "contains" => found.extend(keyword.items().chain([keyword])),
+                "items" | "additionalProperties" | "not" | "if" | "then" | "else" | "contains" => {
+                    found.extend(keyword.items().chain([keyword]))
+                }
                 _ => {}
             }
         }
@@ -109,18 +135,25 @@ fn subschemas(schema: Node<'_>) -> Vec<Node<'_>> {
 }
 
 fn unportable(schema: Node<'_>) -> impl Iterator<Item = (Node<'_>, &'static str)> {
-    let choice = ["oneOf", "anyOf", "allOf"].into_iter().map(|keyword| schema.get(keyword)).find(|choice| choice.exists());
-    let is_bare = |part: &Node| part.get("type").is("array") && !part.get("items").exists() && !part.get("prefixItems").exists();
+    let choice =
+        ["oneOf", "anyOf", "allOf"].into_iter().map(|keyword| schema.get(keyword)).find(|choice| choice.exists());
+    let is_bare =
+        |part: &Node| part.get("type").is("array") && !part.get("items").exists() && !part.get("prefixItems").exists();
     let remote = schema.value().and_then(schema::remote_reference).map(Node::root);
-    [(choice, "a choice at the top"), (subschemas(schema).into_iter().find(is_bare), "an array without `items`"), (remote, "a remote `$ref`")]
-        .into_iter()
-        .filter_map(|(node, what)| Some((node?, what)))
+    [
+        (choice, "a choice at the top"),
+        (subschemas(schema).into_iter().find(is_bare), "an array without `items`"),
+        (remote, "a remote `$ref`"),
+    ]
+    .into_iter()
+    .filter_map(|(node, what)| Some((node?, what)))
 }
 
 /// The properties that are reached through `properties` alone, each with its path.
 fn reachable(schema: Node<'_>) -> Vec<(Node<'_>, Vec<&str>)> {
     let below = schema.get("properties").members().flat_map(|property| {
-        let deeper = reachable(property).into_iter().map(move |(node, path)| (node, [vec![property.key()], path].concat()));
+        let deeper =
+            reachable(property).into_iter().map(move |(node, path)| (node, [vec![property.key()], path].concat()));
         [(property, vec![property.key()])].into_iter().chain(deeper)
     });
     below.collect()
@@ -132,7 +165,8 @@ fn is_token(name: &str) -> bool {
 
 /// The header names that a tool's arguments are mirrored in, with the paths of those arguments.
 pub fn header_parameters(schema: Node<'_>) -> Vec<(&str, Vec<&str>)> {
-    let named = reachable(schema).into_iter().filter_map(|(property, path)| Some((property.get(ANNOTATION).str()?, path)));
+    let named =
+        reachable(schema).into_iter().filter_map(|(property, path)| Some((property.get(ANNOTATION).str()?, path)));
     named.filter(|(name, _)| is_token(name)).collect()
 }
 
@@ -141,7 +175,8 @@ fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
     if annotated.is_empty() {
         return;
     }
-    let plain: HashSet<_> = reachable(schema).iter().map(|(property, _)| std::ptr::from_ref(property.anchor())).collect();
+    let plain: HashSet<_> =
+        reachable(schema).iter().map(|(property, _)| std::ptr::from_ref(property.anchor())).collect();
     let mut names = HashSet::new();
     for property in annotated {
         let (name, kind) = (property.get(ANNOTATION), property.get("type"));
@@ -149,10 +184,17 @@ fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
         let problem = match name.str() {
             Some(text) if !is_token(text) => Some("is not an HTTP token"),
             Some(text) if !names.insert(text.to_ascii_lowercase()) => Some("is used twice"),
-            Some(_) if !plain.contains(&std::ptr::from_ref(property.anchor())) => Some("is not reached through `properties` alone"),
-            Some(_) => kinds.any(|kind| !["string", "integer", "boolean"].contains(&kind)).then_some("is on a type that a header cannot carry"),
+            Some(_) if !plain.contains(&std::ptr::from_ref(property.anchor())) => {
+                Some("is not reached through `properties` alone")
+            }
+            Some(_) => kinds
+                .any(|kind| !["string", "integer", "boolean"].contains(&kind))
+                .then_some("is on a type that a header cannot carry"),
             None => Some("is not a string"),
         };
-        audit.expect_none(&HEADER, problem.map(|problem| Fault::at(name, format!("the header {name} of {tool} {problem}")).variety(problem)));
+        audit.expect_none(
+            &HEADER,
+            problem.map(|problem| Fault::at(name, format!("the header {name} of {tool} {problem}")).variety(problem)),
+        );
     }
 }

@@ -27,7 +27,8 @@ pub fn encoded(text: &str) -> String {
 
 /// A value as a header can carry it.
 fn header_value(text: &str) -> String {
-    let is_safe = text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) && text.trim() == text && !text.starts_with("=?base64?");
+    let is_safe =
+        text.bytes().all(|byte| (b' '..=b'~').contains(&byte)) && text.trim() == text && !text.starts_with("=?base64?");
     if is_safe { text.into() } else { encoded(text) }
 }
 
@@ -54,7 +55,9 @@ pub fn post_head(revision: Revision, session_id: Option<&str>, body: &Body) -> R
 /// The id of the last event on a channel, and how long the server asked the client to wait.
 fn last_event(exchange: &Exchange, of: u32) -> (Option<String>, Option<u64>) {
     exchange.events.iter().fold((None, None), |(id, retry), event| match event {
-        Event::Message { channel, sse: Some(fields), .. } if *channel == of => (fields.id.clone().or(id), fields.retry.or(retry)),
+        Event::Message { channel, sse: Some(fields), .. } if *channel == of => {
+            (fields.id.clone().or(id), fields.retry.or(retry))
+        }
         _ => (id, retry),
     })
 }
@@ -65,10 +68,12 @@ impl Prober<'_, '_> {
         head.url = self.endpoint.clone();
         let params = body.json().get("params");
         let is_call = self.is_modern() && body.json().get("method").is("tools/call");
-        if let Some(tool) = params.get("name").str().filter(|_| is_call).and_then(|name| self.survey.tools().find(name)) {
+        if let Some(tool) = params.get("name").str().filter(|_| is_call).and_then(|name| self.survey.tools().find(name))
+        {
             for (name, path) in header_parameters(Node::root(&tool).get("inputSchema")) {
                 let value = path.iter().fold(params.get("arguments"), |value, step| value.get(step));
-                let text = value.str().map(header_value).or_else(|| value.is_set().then(|| header_value(&value.to_string())));
+                let text =
+                    value.str().map(header_value).or_else(|| value.is_set().then(|| header_value(&value.to_string())));
                 head.headers.set(&format!("mcp-param-{}", name.to_ascii_lowercase()), text.as_deref());
             }
         }
@@ -77,7 +82,10 @@ impl Prober<'_, '_> {
 
     /// The head of a GET or DELETE in this session.
     pub(in crate::mcp) fn session_head(&self, method: &str) -> RequestHead {
-        let mut head = RequestHead { method: method.into(), ..post_head(self.survey.revision, self.session_id.as_deref(), &Body::default()) };
+        let mut head = RequestHead {
+            method: method.into(),
+            ..post_head(self.survey.revision, self.session_id.as_deref(), &Body::default())
+        };
         if method == "GET" {
             head.headers.set("accept", Some("text/event-stream"));
         }
@@ -92,14 +100,21 @@ impl Prober<'_, '_> {
 
     /// A server may close a stream before its response, and expect the client to come back for it.
     pub(super) fn resume_cut_streams(&mut self, exchange: &mut Exchange) {
-        let open = |turn: &Turn, channel| turn.requests().any(|call| call.sent.channel == channel && call.is_posted() && !call.reply.exists());
+        let open = |turn: &Turn, channel| {
+            turn.requests().any(|call| call.sent.channel == channel && call.is_posted() && !call.reply.exists())
+        };
         for posted in exchange.sent.iter().map(|sent| sent.channel).collect::<Vec<_>>() {
             let (mut channel, mut cursor) = (posted, None);
             for _ in 0..MAX_RESUMES {
                 let (id, retry) = last_event(exchange, channel);
                 cursor = id.or(cursor);
-                let is_cut = exchange.has_ended(channel) && exchange.status(channel) == Some(200) && !exchange.is_broken();
-                if self.is_modern() || cursor.is_none() || !is_cut || !open(&Turn::new(exchange, &self.survey.ledger), posted) {
+                let is_cut =
+                    exchange.has_ended(channel) && exchange.status(channel) == Some(200) && !exchange.is_broken();
+                if self.is_modern()
+                    || cursor.is_none()
+                    || !is_cut
+                    || !open(&Turn::new(exchange, &self.survey.ledger), posted)
+                {
                     break;
                 }
                 if exchange.sent[0].body.json().get("method").is("initialize") {

@@ -13,7 +13,9 @@ use crate::{Protocol, detect};
 /// The data of the `endpoint` event of the HTTP+SSE transport.
 pub fn endpoint_in(exchange: &Exchange) -> Option<String> {
     exchange.events.iter().find_map(|event| match event {
-        Event::Message { body, sse: Some(fields), .. } if fields.event.as_deref() == Some("endpoint") => Some(body.text().into_owned()),
+        Event::Message { body, sse: Some(fields), .. } if fields.event.as_deref() == Some("endpoint") => {
+            Some(body.text().into_owned())
+        }
         _ => None,
     })
 }
@@ -22,7 +24,11 @@ impl Prober<'_, '_> {
     pub(in crate::mcp) fn begin(&mut self, revision: Option<Revision>) {
         let (transport, revision) = (self.session.link.transport(), revision.map(Revision::date));
         self.survey = Survey::new(transport, revision);
-        self.session.record(&Entry::Begin { protocol: Protocol::Mcp, transport, revision: revision.map(str::to_owned) });
+        self.session.record(&Entry::Begin {
+            protocol: Protocol::Mcp,
+            transport,
+            revision: revision.map(str::to_owned),
+        });
     }
 
     /// None when the server agrees to no revision that is wanted and not yet `judged`.
@@ -34,19 +40,27 @@ impl Prober<'_, '_> {
         }
         let asked = self.survey.revision;
         let takes_older = self.session.options.revisions == Revisions::Newest;
-        let mut tries = [R4, R3, R2, R1].into_iter().filter(|older| *older == asked || takes_older && *older < asked).peekable();
+        let mut tries =
+            [R4, R3, R2, R1].into_iter().filter(|older| *older == asked || takes_older && *older < asked).peekable();
         let (exchanges, agreed) = loop {
             let revision = tries.next()?;
-            let exchanges = self.shake_hands("initialize", revision.date()).inspect_err(|blocked| self.session.no_verdict(&blocked.0)).ok()?;
+            let exchanges = self
+                .shake_hands("initialize", revision.date())
+                .inspect_err(|blocked| self.session.no_verdict(&blocked.0))
+                .ok()?;
             let last = exchanges.last()?;
-            if let Some(reason) = detect::never_reached(last, self.session).filter(|_| !self.eras.is_mcp() || self.eras.old_sse) {
+            if let Some(reason) =
+                detect::never_reached(last, self.session).filter(|_| !self.eras.is_mcp() || self.eras.old_sse)
+            {
                 self.session.no_verdict(reason);
                 return None;
             }
             let (reply, is_dual) = (reply_to(last), self.eras.modern && !self.eras.legacy);
             let offer = reply.get("result").get("protocolVersion").str();
             match offer.map(Revision::from_date) {
-                Some(Some(agreed)) if agreed < R5 && !judged.contains(&agreed) && (takes_older || agreed == asked) => break (exchanges, agreed),
+                Some(Some(agreed)) if agreed < R5 && !judged.contains(&agreed) && (takes_older || agreed == asked) => {
+                    break (exchanges, agreed);
+                }
                 Some(_) if offer.is_some_and(|offer| offer.parse::<jiff::civil::Date>().is_ok()) => {
                     self.eras.offer = offer.map(str::to_owned);
                     self.part();
@@ -105,7 +119,11 @@ impl Prober<'_, '_> {
         }
         let initialized = notification("notifications/initialized", Value::Null);
         self.with_sentinel("notification", "notifications/initialized", (&initialized).into(), Default::default())?;
-        if self.session.is_connected() { Ok(()) } else { Err(Blocked("it did not survive `notifications/initialized`".into())) }
+        if self.session.is_connected() {
+            Ok(())
+        } else {
+            Err(Blocked("it did not survive `notifications/initialized`".into()))
+        }
     }
 
     fn open_stateless(&mut self) -> Step {
@@ -122,7 +140,8 @@ impl Prober<'_, '_> {
 
     pub(in crate::mcp) fn unsupported_version(&mut self, when: &str, method: &str) -> Step {
         let params = json!({"_meta": {format!("{META}protocolVersion"): IMPOSSIBLE}});
-        self.call("unsupported-version", &format!("{method} with version {IMPOSSIBLE}, {when}"), method, params).map(drop)
+        self.call("unsupported-version", &format!("{method} with version {IMPOSSIBLE}, {when}"), method, params)
+            .map(drop)
     }
 
     /// Opens a new connection in the revision that was agreed.
