@@ -48,6 +48,9 @@ pub struct UnknownName(pub String);
 pub struct Selection {
     only: Vec<String>,
     skip: Vec<String>,
+    /// A second selection that has to agree.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    within: Option<Box<Selection>>,
 }
 
 impl Selection {
@@ -60,12 +63,19 @@ impl Selection {
             };
             names.iter().map(known).collect()
         };
-        Ok(Self { only: resolve(only)?, skip: resolve(skip)? })
+        Ok(Self { only: resolve(only)?, skip: resolve(skip)?, within: None })
+    }
+
+    /// Leaves only what `outer` has too.
+    pub fn within(self, outer: Selection) -> Self {
+        Self { within: Some(outer.into()), ..self }
     }
 
     pub fn has_rule(&self, check: &str, rule: &str) -> bool {
         let names = |list: &[String]| list.iter().any(|name| name == check || name == rule);
-        (self.only.is_empty() || names(&self.only)) && !names(&self.skip)
+        (self.only.is_empty() || names(&self.only))
+            && !names(&self.skip)
+            && self.within.as_ref().is_none_or(|outer| outer.has_rule(check, rule))
     }
 
     pub fn has_check(&self, check: &CheckInfo) -> bool {

@@ -20,6 +20,14 @@ pub struct Report {
     /// Why there is no verdict.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub reason: Option<String>,
+    /// Why some checks that apply were not judged, also in a run that failed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub incomplete: Option<String>,
+    /// Which part of a fleet this is, from 1, and of how many.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub shard: Option<(usize, usize)>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub baseline: Option<BaselineOutcome>,
     /// What the provider said of itself, once for each revision that was judged.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub declared: Vec<Declared>,
@@ -27,6 +35,15 @@ pub struct Report {
     /// The answer to `--query`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<Value>,
+}
+
+/// How the failures compare with a baseline. It decides the exit status and leaves the verdict alone.
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
+pub struct BaselineOutcome {
+    pub known: usize,
+    pub new: usize,
+    /// Entries that no longer fail.
+    pub stale: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
@@ -86,6 +103,12 @@ pub struct Finding {
     pub rule: String,
     pub level: Level,
     pub message: String,
+    /// In a matrix, the check that found it.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub check: Option<String>,
+    /// The baseline lists it.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub known: bool,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub revision: Option<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
@@ -161,6 +184,8 @@ impl Finding {
             rule: rule.id.into(),
             level: rule.level,
             message,
+            check: None,
+            known: false,
             revision: None,
             expected: None,
             actual: None,
@@ -181,14 +206,60 @@ impl Report {
     /// Derives the verdict. `incomplete` says why a run without a failure is still no pass.
     pub fn new(target: String, protocol: &str, checks: Vec<CheckReport>, incomplete: Option<String>) -> Self {
         let any = |status| checks.iter().any(|check| check.status == status);
-        let (verdict, reason) = match incomplete {
+        let (verdict, reason) = match incomplete.clone() {
             _ if any(Status::Fail) => (Verdict::NotConformant, None),
             Some(reason) => (Verdict::Inconclusive, Some(reason)),
             None if any(Status::Pass) => (Verdict::Conformant, None),
             None => (Verdict::Inconclusive, Some("nothing was judged".into())),
         };
         let protocol = protocol.into();
-        Self { format: FORMAT, target, protocol, verdict, reason, declared: Vec::new(), checks, answer: None }
+        Self {
+            format: FORMAT,
+            target,
+            protocol,
+            verdict,
+            reason,
+            incomplete,
+            shard: None,
+            baseline: None,
+            declared: Vec::new(),
+            checks,
+            answer: None,
+        }
+    }
+
+    /// The report of a run that could not even begin.
+    pub fn without_verdict(reason: &str) -> Self {
+        Self::new(String::new(), "unknown", Vec::new(), Some(crate::clean::escape(reason)))
+    }
+
+    pub fn exit_code(&self) -> u8 {
+        match &self.baseline {
+            Some(outcome) if outcome.new > 0 || !outcome.stale.is_empty() => Verdict::NotConformant,
+            // A known failure does not excuse the checks that it kept from running.
+            Some(_) if self.reason.is_some() || self.incomplete.is_some() => Verdict::Inconclusive,
+            Some(_) => Verdict::Conformant,
+            None => self.verdict,
+        }
+        .exit_code()
+    }
+
+    /// This whole run as one row of a matrix.
+    pub fn into_row(self, name: &str) -> CheckReport {
+        let failed: Vec<_> =
+            self.checks.iter().filter(|check| check.status == Status::Fail).map(|check| check.name.as_str()).collect();
+        let (status, evidence) = match self.verdict {
+            Verdict::Conformant => (Status::Pass, "conformant".into()),
+            Verdict::NotConformant => (Status::Fail, format!("fails {}", failed.join(", "))),
+            Verdict::Inconclusive => {
+                (Status::Skipped, format!("no verdict: {}", self.reason.as_deref().unwrap_or_default()))
+            }
+        };
+        let findings = self
+            .findings()
+            .map(|(check, finding)| Finding { check: Some(check.name.clone()), ..finding.clone() })
+            .collect();
+        CheckReport { findings, cells: self.cells(), ..CheckReport::new(crate::clean::escape(name), status, evidence) }
     }
 
     pub fn is_conformant(&self) -> bool {

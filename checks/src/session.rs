@@ -33,6 +33,23 @@ pub trait Observer {
 
 impl Observer for () {}
 
+impl<A: Observer, B: Observer> Observer for (A, &mut B) {
+    fn entry(&mut self, entry: &Entry) {
+        self.0.entry(entry);
+        self.1.entry(entry);
+    }
+
+    fn check(&mut self, name: &str, done: usize, total: usize) {
+        self.0.check(name, done, total);
+        self.1.check(name, done, total);
+    }
+
+    fn event(&mut self, event: &Event) {
+        self.0.event(event);
+        self.1.event(event);
+    }
+}
+
 pub struct Session<'a> {
     pub link: &'a mut dyn Link,
     pub options: &'a Options,

@@ -13,8 +13,12 @@
 //!
 //! The calls block, and may be made inside or outside an async runtime.
 
+pub mod baseline;
+pub mod files;
+pub mod fleet;
 pub mod output;
-mod parallel;
+pub mod parallel;
+pub mod recording;
 pub mod red;
 mod secrets;
 mod target;

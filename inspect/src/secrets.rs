@@ -18,7 +18,7 @@ fn is_sensitive(name: &str) -> bool {
 }
 
 /// Paths are spared: frames cite them, and a redacted citation cannot be judged again.
-fn may_be_secret(name: &str, value: &str) -> bool {
+pub fn may_be_secret(name: &str, value: &str) -> bool {
     (is_sensitive(name) || value.len() >= LONG_VALUE) && !std::path::Path::new(value).exists()
 }
 

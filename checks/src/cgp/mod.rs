@@ -5,6 +5,7 @@ mod checks;
 pub mod instant;
 mod prober;
 pub mod range;
+mod raw;
 mod survey;
 mod turn;
 
@@ -12,7 +13,7 @@ use std::sync::LazyLock;
 
 use sha2::{Digest, Sha256};
 
-pub use prober::{Prober, is_reply, opening, resync};
+pub use prober::{Prober, first_reply, is_reply, opening, resync};
 pub use survey::{Served, Survey};
 
 use crate::CheckInfo;

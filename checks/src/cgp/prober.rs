@@ -296,6 +296,11 @@ impl<'s, 'a> Prober<'s, 'a> {
         }
     }
 
+    /// Sets the search that queries start from, in place of a survey.
+    pub(super) fn search_for(&mut self, search: Value) {
+        self.search = search;
+    }
+
     /// The survey's search under roomy limits, with `changes` on top.
     pub fn query_with(&self, changes: Value) -> Value {
         let mut query = self.search.clone();

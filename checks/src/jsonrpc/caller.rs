@@ -51,7 +51,12 @@ pub trait Caller<'a> {
     fn linger(&mut self, exchange: &mut Exchange, limit: Duration, done: &dyn Fn(&Turn) -> bool) -> bool {
         let deadline = Instant::now() + limit;
         loop {
-            let answered = exchange.sent.iter().skip(1).filter(|sent| is_answer(&sent.body)).count();
+            let answered = exchange
+                .sent
+                .iter()
+                .skip(usize::from(exchange.intent.starts_with("bad-")))
+                .filter(|sent| is_answer(&sent.body))
+                .count();
             let next_request = |turn: &Turn| {
                 let request = turn.incoming.iter().filter(|incoming| incoming.is_request()).nth(answered)?;
                 (answered < MAX_ANSWERS).then(|| answer(request.node))

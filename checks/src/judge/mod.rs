@@ -71,7 +71,7 @@ impl Judge {
                 self.skips.entry((check.clone(), rule.clone())).or_insert_with(|| clean(reason));
             }
             Entry::Blocked { check, reason } => self.blocked.push((clean(check), clean(reason))),
-            Entry::NoVerdict { reason } => self.no_verdict = self.no_verdict.take().or(Some(clean(reason))),
+            Entry::NoVerdict { reason } => self.no_verdict = Some(clean(reason)),
             Entry::Connected | Entry::Exchange(_) | Entry::Rehashed { .. } => {}
         }
     }
@@ -92,6 +92,15 @@ impl Judge {
     /// Observations on `check`, with `exchange` as their evidence.
     pub fn audit<'a>(&'a mut self, check: &'static str, exchange: &'a Exchange) -> Audit<'a> {
         Audit { judge: self, check, exchange }
+    }
+
+    /// Forgets every observation, so that the next ones stand alone.
+    pub fn start_over(&mut self) {
+        self.tallies.clear();
+    }
+
+    pub fn declared(&self) -> &[Declared] {
+        &self.declared
     }
 
     /// Every finding so far, with its check.

@@ -11,6 +11,7 @@ use std::sync::LazyLock;
 
 use serde_json::Value;
 
+pub use checks::required_arguments;
 pub use eras::{Eras, await_hello, find_eras, hello};
 pub use inventory::{LISTS, List};
 pub use prober::Prober;

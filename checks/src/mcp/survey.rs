@@ -107,6 +107,11 @@ impl Survey {
         self.uses_old_sse |= exchange.intent == "sse-connect";
         // What it declares holds from the very exchange that declares it.
         turn.requests().for_each(|call| self.learn_declaration(&turn, call, judge));
+        // A list that is walked again starts afresh.
+        let restarted = turn.requests().filter(|call| turn.intent() == "list" && !call.params().get("cursor").exists());
+        restarted
+            .filter_map(|call| List::of(call.method()))
+            .for_each(|(index, _)| self.lists[index] = Listing::default());
         for check in checks::ALL {
             if (check.gate)(self).is_none() {
                 (check.audit)(self, &turn, &mut judge.audit(check.info.name, exchange));

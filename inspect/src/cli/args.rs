@@ -9,6 +9,8 @@ use inspect::checks::mcp::{Calls, Revisions};
 use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Stdio, Target};
 
+use super::fleet::FleetArgs;
+use super::judging::ReplayArgs;
 use super::publish::OutputArgs;
 use super::red::RedArgs;
 
@@ -33,6 +35,19 @@ pub enum Command {
     Demo(DemoArgs),
     /// Prove the checks: every --misbehave mode must be caught
     Red(RedArgs),
+    /// Judge a recorded run again, offline
+    Replay(ReplayArgs),
+    /// Judge every server of an mcpServers file
+    Fleet(FleetArgs),
+    /// Join saved JSON reports into one matrix
+    Merge {
+        #[arg(required = true)]
+        reports: Vec<PathBuf>,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
     /// Say what a rule or check requires, where that is written, and how to fix it
     Explain {
         #[arg(value_name = "RULE|CHECK")]
@@ -143,8 +158,22 @@ pub struct SelectArgs {
 }
 
 #[derive(Args)]
-#[command(next_help_heading = "Probes")]
 pub struct RunArgs {
+    /// Explore the provider at a prompt, or with commands from a pipe
+    #[arg(long, short, conflicts_with_all = ["json", "junit", "html", "markdown", "baseline", "write_baseline"])]
+    pub interactive: bool,
+    /// Keep the whole exchange, with secrets redacted, for `inspect replay`
+    #[arg(long, value_name = "FILE")]
+    pub record: Vec<PathBuf>,
+    #[command(flatten)]
+    pub probes: ProbeArgs,
+    #[command(flatten)]
+    pub output: OutputArgs,
+}
+
+#[derive(Args)]
+#[command(next_help_heading = "Probes")]
+pub struct ProbeArgs {
     #[arg(long, value_enum, default_value = "auto")]
     pub protocol: ProtocolChoice,
     /// CGP: fire this query, show its frames, and probe with it
@@ -166,8 +195,6 @@ pub struct RunArgs {
     select: SelectArgs,
     #[command(flatten)]
     limits: LimitArgs,
-    #[command(flatten)]
-    pub output: OutputArgs,
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
@@ -266,7 +293,7 @@ impl SelectArgs {
     }
 }
 
-impl RunArgs {
+impl ProbeArgs {
     pub fn options(&self) -> Result<Options> {
         Ok(Options {
             protocol: self.protocol.chosen(),
@@ -282,8 +309,13 @@ impl RunArgs {
         })
     }
 
-    /// The flags that a reproduce command repeats.
-    pub fn flags(&self) -> Vec<String> {
+    /// Gives the target its root, and the flags that a reproduce command repeats.
+    pub fn apply_to(&self, target: &mut Target) {
+        target.root = self.root.clone();
+        target.flags.extend(self.flags());
+    }
+
+    fn flags(&self) -> Vec<String> {
         [
             flag("--protocol", self.protocol.chosen().map(Protocol::name)),
             flag("--query", self.query.as_ref()),

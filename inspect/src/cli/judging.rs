@@ -1,26 +1,57 @@
-//! `stdio`, `http` and `demo`.
+//! `stdio`, `http`, `demo` and `replay`.
+
+use std::path::PathBuf;
 
 use anyhow::Result;
-use inspect::Target;
+use inspect::files::Pending;
+use inspect::recording::{self, Recorder};
+use inspect::{Protocol, Target};
 
-use super::args::{DemoArgs, RunArgs};
-use super::bundled;
+use super::args::{DemoArgs, RunArgs, SelectArgs};
 use super::progress::Progress;
+use super::publish::OutputArgs;
+use super::{bundled, prompt};
+
+#[derive(clap::Args)]
+pub struct ReplayArgs {
+    recording: PathBuf,
+    #[command(flatten)]
+    select: SelectArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
 
 pub fn run(mut target: Target, args: &RunArgs) -> Result<u8> {
-    let options = args.options()?;
-    target.root = args.root.clone();
-    target.flags.extend(args.flags());
-    let report = target.judge_observed(&options, &mut Progress::new())?;
-    args.output.publish(&report)
+    args.probes.apply_to(&mut target);
+    let options = target.with_secrets(&args.probes.options()?);
+    let output = args.output.prepare()?.denying_warnings(options.deny_warnings);
+    let recordings = args.record.iter().map(|path| Pending::new(path)).collect::<Result<Vec<_>, _>>()?;
+    if recordings.is_empty() && !args.interactive {
+        let report = target.judge_observed(&options, &mut Progress::new())?;
+        return output.publish(report);
+    }
+    let mut recorder = Recorder::new(target.terms(&options), options.cleaner.clone());
+    let code = if args.interactive {
+        prompt::run(&target, &options, &mut recorder)?
+    } else {
+        let report = target.judge_observed(&options, &mut (Progress::new(), &mut recorder))?;
+        output.publish(report)?
+    };
+    recordings.iter().try_for_each(|file| recorder.save(file))?;
+    Ok(code)
 }
 
 pub fn demo(args: DemoArgs) -> Result<u8> {
-    let protocol = args.run.protocol.chosen().map_or("cgp", inspect::Protocol::name);
+    let protocol = args.run.probes.protocol.chosen().map_or("cgp", Protocol::name);
     let mode: Vec<_> = args.misbehave.iter().flat_map(|mode| ["--misbehave".to_owned(), mode.clone()]).collect();
     let arguments = [vec!["--protocol".into(), protocol.into()], mode.clone()].concat();
     inspect_example_provider::check_arguments(&arguments)?;
     let mut target = Target::stdio([bundled("example-provider")?, arguments].concat());
     target.invocation = Some([vec!["inspect".into(), "demo".into()], mode].concat());
     run(target, &args.run)
+}
+
+pub fn replay(args: &ReplayArgs) -> Result<u8> {
+    let output = args.output.prepare()?.denying_warnings(args.select.deny_warnings);
+    output.publish(recording::replay(&args.recording, args.select.selection()?, args.select.deny_warnings)?)
 }

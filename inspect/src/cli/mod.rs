@@ -1,8 +1,10 @@
 //! The command line.
 
 mod args;
+mod fleet;
 mod judging;
 mod progress;
+mod prompt;
 mod publish;
 mod red;
 mod signals;
@@ -11,7 +13,7 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::Parser;
+use clap::{CommandFactory, Parser};
 use inspect::output::reference;
 use inspect::transport::group;
 
@@ -41,6 +43,14 @@ fn run(command: Command) -> Result<u8> {
         Command::Http(args) => judging::run(args.target()?, &args.run),
         Command::Demo(args) => judging::demo(args),
         Command::Red(args) => red::run(&args),
+        Command::Replay(args) => judging::replay(&args),
+        Command::Fleet(args) => fleet::run(&args),
+        Command::Merge { reports, output } => output.prepare()?.publish(inspect::fleet::merge(&reports)?),
+        Command::Completions { shell } => {
+            let mut script = Vec::new();
+            clap_complete::generate(shell, &mut Cli::command(), "inspect", &mut script);
+            print(&String::from_utf8(script)?)
+        }
         Command::Explain { markdown: true, .. } => print(&reference::markdown()),
         Command::Explain { name: Some(name), .. } => print(&reference::explain(&name)?),
         Command::Explain { name: None, .. } => print(&reference::overview()),

@@ -61,8 +61,8 @@ pub fn run(args: &RedArgs) -> Result<u8> {
         ([program, ..], suite) => (program.as_str(), vec![suite]),
     };
     let subjects = suites.into_iter().map(|suite| args.subject(suite)).collect::<Result<Vec<_>>>()?;
-    let progress = Progress::new();
+    let (output, progress) = (args.output.prepare()?, Progress::new());
     let report = red::run(format!("red: {target}"), &subjects, &|name, total| progress.step(name, total));
     drop(progress);
-    args.output.publish(&report)
+    output.publish(report)
 }

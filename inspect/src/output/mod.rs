@@ -25,7 +25,14 @@ fn details(finding: &Finding) -> Vec<(&'static str, String)> {
 /// What follows a finding's message: the revision, and how often it was seen.
 fn remarks(finding: &Finding) -> String {
     let times = (finding.count > 1).then(|| format!("seen {} times", finding.count));
-    let all: Vec<_> = finding.revision.clone().into_iter().chain(times).collect();
+    let all: Vec<_> = finding
+        .check
+        .iter()
+        .chain(&finding.revision)
+        .cloned()
+        .chain(times)
+        .chain(finding.known.then(|| "known".into()))
+        .collect();
     if all.is_empty() { String::new() } else { format!(" ({})", all.join(", ")) }
 }
 
@@ -43,7 +50,15 @@ fn tally(report: &Report) -> String {
         1 => ", 1 warning".into(),
         many => format!(", {many} warnings"),
     };
-    format!("{passed} passed, {failed} failed, {skipped} skipped{warnings}")
+    let baseline = report.baseline.as_ref().map_or(String::new(), |outcome| {
+        format!(
+            "; against the baseline {} known, {} new, {} no longer failing",
+            outcome.known,
+            outcome.new,
+            outcome.stale.len()
+        )
+    });
+    format!("{passed} passed, {failed} failed, {skipped} skipped{warnings}{baseline}")
 }
 
 /// Runs of rows that share their columns, and so make one table.

@@ -55,10 +55,6 @@ pub fn serve(command: &[String]) -> Result<(Box<dyn Link>, String), String> {
     Ok((link, url))
 }
 
-pub(crate) fn no_verdict(reason: String) -> Report {
-    Report::new(String::new(), "unknown", Vec::new(), Some(reason))
-}
-
 impl Subject for Provider {
     fn help(&self) -> Result<String, String> {
         help_of(&self.command)
@@ -83,7 +79,9 @@ impl Subject for Provider {
         if !needs("stdio") && self.is_bundled {
             runs.push(("http", serve(&command).and_then(|(_server, url)| over_http(url))));
         }
-        runs.into_iter().map(|(transport, report)| (transport, report.unwrap_or_else(no_verdict))).collect()
+        runs.into_iter()
+            .map(|(transport, report)| (transport, report.unwrap_or_else(|reason| Report::without_verdict(&reason))))
+            .collect()
     }
 
     fn is_bundled(&self) -> bool {

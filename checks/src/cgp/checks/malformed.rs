@@ -115,27 +115,31 @@ fn inputs(prober: &mut Prober) -> Vec<(&'static str, String, Body)> {
 }
 
 fn probe(prober: &mut Prober) -> Step {
-    for (intent, what, body) in inputs(prober) {
-        prober.ready()?;
-        let sentinel = prober.envelope("query", "query", prober.query_with(json!({"max_frames": 1})));
-        let mut exchange = prober.session.exchange(intent, what);
-        prober.session.send(&mut exchange, body);
-        if prober.session.is_http() {
-            prober.session.wait(&mut exchange, Exchange::all_ended);
-            // A request that hangs is silence; what counts is the next one.
-            let hung = std::mem::replace(&mut exchange.ending, Ending::Settled);
-            let channel = prober.session.send(&mut exchange, &sentinel);
-            prober.session.wait(&mut exchange, |exchange| exchange.has_ended(channel));
-            if hung != Ending::Settled {
-                prober.session.link.hang_up(exchange.sent[0].channel);
-            }
-        } else {
-            prober.session.send(&mut exchange, &sentinel);
-            await_sentinel(prober, &mut exchange);
-        }
-        prober.commit(exchange);
+    inputs(prober).into_iter().try_for_each(|(intent, what, body)| with_sentinel(prober, intent, what, body).map(drop))
+}
+
+/// Sends anything at all, and judges only that the provider still answers.
+pub fn survive(prober: &mut Prober, what: String, body: Body) -> Step<Exchange> {
+    with_sentinel(prober, UNKNOWN, what, body)
+}
+
+fn with_sentinel(prober: &mut Prober, intent: &str, what: String, body: Body) -> Step<Exchange> {
+    prober.ready()?;
+    let sentinel = prober.envelope("query", "query", prober.query_with(json!({"max_frames": 1})));
+    let mut exchange = prober.session.exchange(intent, what);
+    let bad = prober.session.send(&mut exchange, body);
+    if prober.session.is_http() {
+        prober.session.wait(&mut exchange, Exchange::all_ended);
+        // A request that hangs is silence; what counts is the next one.
+        prober.session.link.hang_up(bad);
+        exchange.ending = Ending::Settled;
+        let channel = prober.session.send(&mut exchange, &sentinel);
+        prober.session.wait(&mut exchange, |exchange| exchange.has_ended(channel));
+    } else {
+        prober.session.send(&mut exchange, &sentinel);
+        await_sentinel(prober, &mut exchange);
     }
-    Ok(())
+    Ok(prober.commit(exchange))
 }
 
 fn await_sentinel(prober: &mut Prober, exchange: &mut Exchange) {

@@ -19,7 +19,9 @@ mod verify;
 
 pub(super) use attestation::is_signed;
 pub(super) use handshake::is_usable_ack;
+pub(super) use malformed::survive;
 pub(super) use provenance::cited_files;
+pub(super) use shutdown::probe as shut_down;
 
 use super::Check;
 use super::turn::Turn;

@@ -21,7 +21,7 @@ pub static CHECK: Check = Check {
     audit,
 };
 
-fn probe(prober: &mut Prober) -> Step {
+pub fn probe(prober: &mut Prober) -> Step {
     prober.ready()?;
     let mut exchange = prober.session.exchange("shutdown", "shutdown");
     prober.session.send(&mut exchange, &json!({"type": "shutdown"}));

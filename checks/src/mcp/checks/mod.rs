@@ -23,6 +23,7 @@ mod tasks;
 mod tools;
 
 pub(super) use auth::judge_refusal;
+pub use prompts::required_arguments;
 pub(super) use tools::header_parameters;
 
 use super::{Check, R2, Survey};

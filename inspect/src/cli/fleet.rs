@@ -1,0 +1,51 @@
+//! `fleet`.
+
+use std::num::NonZeroUsize;
+use std::path::PathBuf;
+
+use anyhow::Result;
+use inspect::fleet::{self, Setup};
+
+use super::args::ProbeArgs;
+use super::progress::Progress;
+use super::publish::OutputArgs;
+
+#[derive(clap::Args)]
+pub struct FleetArgs {
+    /// A file with `mcpServers` or `servers`
+    config: PathBuf,
+    /// How many servers are judged at once [default: the number of cores]
+    #[arg(long, short, value_name = "N")]
+    jobs: Option<NonZeroUsize>,
+    /// Judge only part I of N, counted from 1
+    #[arg(long, value_name = "I/N", value_parser = shard)]
+    shard: Option<(usize, usize)>,
+    #[command(flatten)]
+    probes: ProbeArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+fn shard(text: &str) -> Result<(usize, usize), &'static str> {
+    let numbers = text.split_once('/').and_then(|(index, of)| Some((index.parse().ok()?, of.parse().ok()?)));
+    numbers.filter(|(index, of)| (1..=*of).contains(index)).ok_or("expected I/N, with I from 1 to N")
+}
+
+pub fn run(args: &FleetArgs) -> Result<u8> {
+    let options = args.probes.options()?;
+    let output = args.output.prepare()?.denying_warnings(options.deny_warnings);
+    let (index, of) = args.shard.unwrap_or((1, 1));
+    let mut servers: Vec<_> = fleet::read(&args.config)?.into_iter().skip(index - 1).step_by(of).collect();
+    for server in &mut servers {
+        if let Setup::Ready { target, .. } = &mut server.setup {
+            args.probes.apply_to(target);
+        }
+    }
+    let (progress, jobs) = (Progress::new(), args.jobs.map_or(inspect::parallel::cores(), usize::from));
+    let mut report = fleet::judge(format!("fleet: {}", args.config.display()), &servers, &options, jobs, &|name| {
+        progress.step(name, servers.len())
+    });
+    drop(progress);
+    report.shard = args.shard;
+    output.publish(report)
+}

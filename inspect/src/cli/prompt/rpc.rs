@@ -1,0 +1,158 @@
+//! The prompt's MCP and JSON-RPC commands.
+
+use std::cell::RefCell;
+use std::time::Duration;
+
+use inspect::checks::clean::shorten;
+use inspect::checks::jsonrpc::{Caller, PlainCaller, reply_to};
+use inspect::checks::mcp::{self, LISTS, Prober};
+use inspect::checks::session::{Blocked, Session, Step};
+use inspect::checks::transcript::{Body, Exchange};
+use serde_json::{Value, json};
+
+use super::{Console, Screen};
+
+/// In the order of [`LISTS`].
+const LIST_COMMANDS: [&str; 4] = ["tools", "resources", "templates", "prompts"];
+
+fn show_reply(exchange: &Exchange, screen: &RefCell<Screen>) {
+    let reply = reply_to(exchange);
+    screen.borrow_mut().json(if reply.get("result").exists() { reply.get("result") } else { reply });
+}
+
+fn raw(caller: &mut dyn Caller, text: &str) -> Step<Exchange> {
+    let body = Body::from(text);
+    let (message, grace) = (body.json(), Duration::from_millis(200));
+    let is_valid = message.get("jsonrpc").is("2.0")
+        && message.get("method").str().is_some()
+        && (message.get("params").is_object() || !message.get("params").exists());
+    match (is_valid, message.get("id")) {
+        (true, id) if id.str().is_some() || id.integer().is_some() => {
+            caller.ask("raw", "a typed request", &message.to_value())
+        }
+        (true, id) if !id.exists() => caller.with_sentinel("notification", "a typed notification", body, grace),
+        _ => caller.with_sentinel("bad-typed", "typed input", body, grace),
+    }
+}
+
+/// A name, and the JSON that follows it.
+fn name_and_json(rest: &str) -> Step<(&str, Option<Value>)> {
+    let (name, json) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    if name.is_empty() {
+        return Err(Blocked("a name is missing; try help".into()));
+    }
+    let value = (!json.is_empty()).then(|| serde_json::from_str(json)).transpose();
+    Ok((name, value.map_err(|error| Blocked(format!("the arguments are not JSON: {error}")))?))
+}
+
+fn idle(caller: &mut dyn Caller) {
+    if caller.parts().0.is_connected() {
+        let mut exchange = caller.parts().0.exchange("idle", "waiting at the prompt");
+        caller.linger(&mut exchange, Duration::ZERO, &|_| false);
+        if !exchange.events.is_empty() {
+            caller.commit(exchange);
+        }
+    }
+}
+
+fn list(prober: &Prober, which: &str, screen: &RefCell<Screen>) {
+    for (index, name) in LIST_COMMANDS.into_iter().enumerate().filter(|(_, name)| which.is_empty() || which == *name) {
+        let screen = &mut *screen.borrow_mut();
+        screen.say(&format!("{name}:"));
+        for item in prober.survey.lists[index].all() {
+            let [key, about] = [LISTS[index].key, "description"]
+                .map(|member| screen.cleaner.line(item[member].as_str().unwrap_or_default(), 400));
+            screen.say(format!("  {key:<32} {}", shorten(&about, 80)).trim_end());
+        }
+    }
+}
+
+fn request(prober: &mut Prober, command: &str, rest: &str) -> Step<Exchange> {
+    let (name, given) = name_and_json(rest)?;
+    let (method, params) = match command {
+        "call" => (
+            "tools/call",
+            json!({"name": name, "arguments": given.unwrap_or(json!({})), "_meta": {"progressToken": "typed"}}),
+        ),
+        "read" => ("resources/read", json!({"uri": name})),
+        _ => {
+            let made_up =
+                || prober.survey.prompts().find(name).map_or(json!({}), |prompt| mcp::required_arguments(&prompt));
+            ("prompts/get", json!({"name": name, "arguments": given.unwrap_or_else(made_up)}))
+        }
+    };
+    prober.call("typed", &format!("{command} {name}"), method, params)
+}
+
+impl<'a> Console<'a> for Prober<'_, 'a> {
+    fn session(&mut self) -> &mut Session<'a> {
+        self.session
+    }
+
+    fn help(&self) -> &'static str {
+        "list            or one of: tools, resources, templates, prompts\n\
+         call NAME [JSON]\nread URI\nprompt NAME [JSON]\n"
+    }
+
+    fn completions(&self) -> Vec<(&'static str, Vec<String>)> {
+        let survey = &self.survey;
+        let mut all = vec![
+            ("call", survey.tools().names()),
+            ("read", survey.resources().names()),
+            ("prompt", survey.prompts().names()),
+        ];
+        all.push(("list", LIST_COMMANDS.map(str::to_owned).into()));
+        all.extend(LIST_COMMANDS.map(|command| (command, Vec::new())));
+        all
+    }
+
+    fn run(&mut self, command: &str, rest: &str, screen: &RefCell<Screen>) -> Option<Step> {
+        let exchange = match command {
+            "call" | "read" | "prompt" => request(self, command, rest),
+            "raw" => raw(self, rest),
+            _ if command == "list" || LIST_COMMANDS.contains(&command) => {
+                return Some(
+                    self.take_inventory().map(|()| list(self, if command == "list" { rest } else { command }, screen)),
+                );
+            }
+            _ => return None,
+        };
+        Some(exchange.map(|exchange| show_reply(&exchange, screen)))
+    }
+
+    fn idle(&mut self) {
+        idle(self);
+    }
+
+    fn part(&mut self) {
+        Prober::part(self);
+    }
+}
+
+impl<'a> Console<'a> for PlainCaller<'_, 'a> {
+    fn session(&mut self) -> &mut Session<'a> {
+        self.parts().0
+    }
+
+    fn help(&self) -> &'static str {
+        "call METHOD [JSON]\n"
+    }
+
+    fn completions(&self) -> Vec<(&'static str, Vec<String>)> {
+        vec![("call", Vec::new())]
+    }
+
+    fn run(&mut self, command: &str, rest: &str, screen: &RefCell<Screen>) -> Option<Step> {
+        let exchange = match command {
+            "call" => name_and_json(rest)
+                .and_then(|(method, params)| self.call("typed", method, method, params.unwrap_or_default())),
+            "raw" => raw(self, rest),
+            _ => return None,
+        };
+        Some(exchange.map(|exchange| show_reply(&exchange, screen)))
+    }
+
+    fn idle(&mut self) {
+        idle(self);
+    }
+}

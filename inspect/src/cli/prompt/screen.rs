@@ -1,0 +1,80 @@
+//! Everything that the prompt prints.
+
+use std::cell::RefCell;
+use std::io::Write;
+
+use inspect::checks::clean::Cleaner;
+use inspect::checks::evidence;
+use inspect::checks::json::Node;
+use inspect::checks::session::Observer;
+use inspect::checks::transcript::{Entry, Event};
+use inspect::recording::Recorder;
+
+use super::input::Printer;
+
+const MAX_SHOWN_ITEMS: usize = 200;
+
+pub struct Screen<'r> {
+    pub cleaner: Cleaner,
+    pub recorder: &'r mut Recorder,
+    printer: Option<Printer>,
+    /// Output then has to go above the line that is being typed.
+    pub is_prompting: bool,
+    pub last_exchange: String,
+}
+
+impl<'r> Screen<'r> {
+    pub fn new(cleaner: Cleaner, recorder: &'r mut Recorder, printer: Option<Printer>) -> Self {
+        Self { cleaner, recorder, printer, is_prompting: false, last_exchange: String::new() }
+    }
+
+    /// Shows text whose provider parts are already clean.
+    pub fn show(&mut self, text: &[u8]) {
+        match self.printer.as_mut().filter(|_| self.is_prompting) {
+            _ if text.is_empty() => {}
+            Some(printer) => {
+                drop(printer.print(anstream::adapter::strip_str(&String::from_utf8_lossy(text)).to_string()))
+            }
+            None => drop(anstream::stdout().write_all(text)),
+        }
+    }
+
+    pub fn say(&mut self, text: &str) {
+        self.show(format!("{}\n", self.cleaner.lines(text)).as_bytes());
+    }
+
+    pub fn json(&mut self, node: Node) {
+        if let Some(value) = node.value() {
+            self.say(&format!("{:#}", self.cleaner.value(value, MAX_SHOWN_ITEMS)));
+        }
+    }
+}
+
+pub struct Watcher<'p, 'r>(pub &'p RefCell<Screen<'r>>);
+
+impl Observer for Watcher<'_, '_> {
+    fn entry(&mut self, entry: &Entry) {
+        let screen = &mut *self.0.borrow_mut();
+        screen.recorder.entry(entry);
+        if let Entry::Exchange(exchange) = entry
+            && !exchange.sent.is_empty()
+        {
+            let sent = exchange.sent.iter().map(|sent| format!("> {}", evidence::request(sent, &screen.cleaner)));
+            let received = exchange
+                .events
+                .iter()
+                .filter_map(|event| Some(format!("< {}", evidence::event(event, &screen.cleaner)?)));
+            screen.last_exchange = sent.chain(received).take(MAX_SHOWN_ITEMS).collect::<Vec<_>>().join("\n");
+        }
+    }
+
+    fn event(&mut self, event: &Event) {
+        if let Event::Message { body, .. } = event
+            && let Some(method) = body.json().get("method").str()
+        {
+            let screen = &mut *self.0.borrow_mut();
+            let line = screen.cleaner.line(&format!("* {method} {}", body.json().get("params").to_value()), 300);
+            screen.say(&line);
+        }
+    }
+}
