@@ -1,6 +1,11 @@
 //! Renderings of a report and of the rule catalogue. None of them decides anything.
 
+pub mod html;
+pub mod junit;
+pub mod markdown;
 pub mod reference;
+#[cfg(test)]
+mod samples;
 pub mod terminal;
 
 use inspect_checks::{CheckReport, Finding, Level, Report, Status};
@@ -64,6 +69,18 @@ fn tally(report: &Report) -> String {
 /// Runs of rows that share their columns, and so make one table.
 fn tables(report: &Report) -> impl Iterator<Item = &[CheckReport]> {
     report.checks.chunk_by(|a, b| a.cells.iter().map(|cell| &cell.check).eq(b.cells.iter().map(|cell| &cell.check)))
+}
+
+/// The rows of one table, failures first.
+fn rows_by_weight(rows: &[CheckReport]) -> Vec<&CheckReport> {
+    let mut rows: Vec<_> = rows.iter().collect();
+    rows.sort_by_key(|row| (row.status != Status::Fail, row.status == Status::Skipped, row.findings.is_empty()));
+    rows
+}
+
+/// The status, with a pass that has findings told apart.
+fn standing(check: &CheckReport) -> &'static str {
+    if check.status == Status::Pass && !check.findings.is_empty() { "warn" } else { check.status.name() }
 }
 
 /// Skipped rules, with those that share a reason put together.

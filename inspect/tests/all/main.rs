@@ -4,4 +4,5 @@
 mod cgp;
 mod cli;
 mod red;
+mod reports;
 mod support;

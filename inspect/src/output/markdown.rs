@@ -1,0 +1,140 @@
+//! The report as GitHub-flavoured Markdown, for a job summary.
+//!
+//! Provider text goes in code spans and fences: backslashes would not stop autolinks and mentions.
+
+use inspect_checks::clean::{escape, shorten};
+use inspect_checks::json::Node;
+use inspect_checks::report::Declared;
+use inspect_checks::{CheckReport, Finding, Report, Status, Verdict};
+
+use super::{details, findings_by_weight, remarks, rows_by_weight, skips_by_reason, standing, tables, tally};
+
+/// GitHub drops a summary of more than 1 MiB.
+const MAX_BYTES: usize = 1_000_000;
+
+pub fn render(report: &Report) -> String {
+    let sign = match report.verdict {
+        Verdict::Conformant => "✅",
+        Verdict::NotConformant => "❌",
+        Verdict::Inconclusive => "⚠️",
+    };
+    let mut page = format!("## {sign} {}: {}\n\n", report.verdict.words(), code(&report.target));
+    page += &format!("Protocol {}: {}\n", code(&report.protocol), tally(report));
+    let reason = report.reason.iter().map(|reason| format!("\nReason: {}\n", code(reason)));
+    let blocks = reason
+        .chain(report.declared.iter().map(declared))
+        .chain(tables(report).flat_map(table))
+        .chain(findings_by_weight(report).into_iter().map(|(check, each)| finding(check, each)));
+    for block in blocks {
+        if page.len() + block.len() > MAX_BYTES {
+            return page + "\n**The rest does not fit a job summary.** `--html` and `--json` hold all of it.\n";
+        }
+        page += &block;
+    }
+    page
+}
+
+fn declared(declared: &Declared) -> String {
+    let name = code(&format!("{} {}", declared.name, declared.version));
+    let mut text = format!("\nProvider {name} speaks {}\n\n", code(&declared.revision));
+    for member in Node::root(&declared.capabilities).members() {
+        text += &format!("- {}\n", code(&format!("{}: {}", member.key(), shorten(&member.to_string(), 160))));
+    }
+    text
+}
+
+/// The head, then each row. A matrix gets numbered columns and a legend, to fit the page.
+fn table(rows: &[CheckReport]) -> Vec<String> {
+    let columns = rows.first().map_or(&[][..], |row| &row.cells);
+    let mut head = String::from("\n");
+    if !columns.is_empty() {
+        let legend: Vec<_> = columns.iter().zip(1..).map(|(cell, n)| format!("{n} {}", code(&cell.check))).collect();
+        head += &format!("Columns (✓ pass, ✗ fail, – skipped): {}\n\n", legend.join(", "));
+    }
+    let numbers: String = (1..=columns.len()).map(|number| format!(" {number} |")).collect();
+    head += &format!("| Status | Name |{numbers} Evidence |\n|---|---|{}---|\n", ":-:|".repeat(columns.len()));
+    std::iter::once(head).chain(rows_by_weight(rows).into_iter().map(row)).collect()
+}
+
+fn row(row: &CheckReport) -> String {
+    let in_table = |text: &str| code(text).replace('|', "\\|");
+    let status = if row.status == Status::Fail { "**FAIL**" } else { standing(row) };
+    let cells = row.cells.iter().map(|cell| match cell.status {
+        Status::Pass => " ✓ |",
+        Status::Fail => " **✗** |",
+        Status::Skipped => " – |",
+    });
+    let mut evidence = in_table(&row.evidence);
+    for (rules, reason) in skips_by_reason(row) {
+        evidence += &format!("<br>skipped {}", in_table(&format!("{rules}: {reason}")));
+    }
+    format!("| {status} | {} |{} {evidence} |\n", in_table(&row.name), cells.collect::<String>())
+}
+
+fn finding(check: &CheckReport, finding: &Finding) -> String {
+    let mut body = format!("{}{}\n", finding.message, remarks(finding));
+    for (label, text) in details(finding) {
+        body += &format!("  {label:<9}  {}\n", text.replace('\n', "\n             "));
+    }
+    let fence = "`".repeat(longest_backticks(&body).max(2) + 1);
+    let (level, rule, check) = (finding.level.name(), code(&finding.rule), code(&check.name));
+    format!("\n### {level} {rule} in {check}\n\n{fence}text\n{body}{fence}\n")
+}
+
+/// A code span that `text` cannot close.
+fn code(text: &str) -> String {
+    if text.is_empty() {
+        return String::new();
+    }
+    let ticks = "`".repeat(longest_backticks(text) + 1);
+    let pad = if ticks.len() > 1 || text.ends_with('\\') { " " } else { "" };
+    format!("{ticks}{pad}{}{pad}{ticks}", escape(text))
+}
+
+fn longest_backticks(text: &str) -> usize {
+    text.split(|c| c != '`').map(str::len).max().unwrap_or(0)
+}
+
+#[cfg(test)]
+mod tests {
+    use pulldown_cmark::{Event, Options, Parser};
+
+    use super::*;
+    use crate::output::samples::{HOSTILE, filled_with, inconclusive};
+
+    fn structure(page: &str) -> Vec<Event<'_>> {
+        Parser::new_ext(page, Options::all())
+            .filter(|event| !matches!(event, Event::Text(_) | Event::Code(_)))
+            .collect()
+    }
+
+    #[test]
+    fn provider_text_stays_text() {
+        let plain = render(&filled_with("plain"));
+        for text in [HOSTILE, "a\n\n# b\r````\n| c |", "|", "\\", "`"] {
+            assert_eq!(structure(&render(&filled_with(text))), structure(&plain), "{text}");
+        }
+        let page = render(&filled_with(HOSTILE));
+        let mut spans = Parser::new_ext(&page, Options::all()).filter(|event| matches!(event, Event::Code(_)));
+        assert_eq!(spans.next(), Some(Event::Code(HOSTILE.into())));
+    }
+
+    #[test]
+    fn a_matrix_has_its_cells_and_failures_first() {
+        let page = render(&filled_with("x"));
+        assert!(page.contains("| 1 | Evidence |\n|---|---|:-:|---|\n| **FAIL** | `x` | **✗** |"), "{page}");
+    }
+
+    #[test]
+    fn no_verdict_says_why() {
+        assert!(render(&inconclusive()).contains("Reason: `cut off`"));
+    }
+
+    #[test]
+    fn a_huge_report_is_cut_to_fit() {
+        let mut report = filled_with(&"x".repeat(1000));
+        report.checks = vec![report.checks[1].clone(); 100];
+        let page = render(&report);
+        assert!(page.len() < 1 << 20 && page.contains("does not fit"));
+    }
+}
