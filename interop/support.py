@@ -20,7 +20,8 @@ PROVIDER = str(BIN / "example-provider")
 
 
 def run(*words, **options):
-    return subprocess.run([str(word) for word in words], capture_output=True, text=True, timeout=600, **options)
+    words = [str(word) for word in words]
+    return subprocess.run(words, capture_output=True, text=True, timeout=600, check=False, **options)
 
 
 def inspect(command, *words):

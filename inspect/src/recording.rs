@@ -49,14 +49,22 @@ impl Recorder {
         }
     }
 
-    /// Writes out all that was recorded so far, as a complete recording.
-    pub fn save(&mut self, file: &Pending) -> Result<(), Error> {
+    /// Hands all that was recorded so far to `take`, as a complete recording.
+    fn read_back<T>(&mut self, take: impl FnOnce(&mut dyn Read) -> Result<T, Error>) -> Result<T, Error> {
         let failed = |error: &std::io::Error| Error(format!("the recording failed: {error}"));
         let spool = self.spool.as_mut().map_err(|error| failed(error))?;
         spool.rewind().map_err(|error| failed(&error))?;
-        let written = file.write(Read::by_ref(spool).chain(format!("{}\n", json!({"end": self.entries})).as_bytes()));
+        let taken = take(&mut Read::by_ref(spool).chain(format!("{}\n", json!({"end": self.entries})).as_bytes()));
         spool.seek(std::io::SeekFrom::End(0)).map_err(|error| failed(&error))?;
-        written
+        taken
+    }
+
+    pub fn save(&mut self, file: &Pending) -> Result<(), Error> {
+        self.read_back(|recording| file.write(recording))
+    }
+
+    pub fn replay(&mut self) -> Result<Report, Error> {
+        self.read_back(|recording| judge_again(recording, Path::new("the recording"), Selection::default(), false))
     }
 }
 
@@ -98,7 +106,11 @@ fn read_header(text: &str) -> Result<Terms, String> {
 
 /// Judges a recording again. Nothing is started, dialled or read but the file.
 pub fn replay(path: &Path, selection: Selection, deny_warnings: bool) -> Result<Report, Error> {
-    let mut reader = BufReader::new(File::open(path).map_err(|error| problem(path, error))?);
+    judge_again(&mut File::open(path).map_err(|error| problem(path, error))?, path, selection, deny_warnings)
+}
+
+fn judge_again(source: &mut dyn Read, path: &Path, selection: Selection, deny_warnings: bool) -> Result<Report, Error> {
+    let mut reader = BufReader::new(source);
     let (mut judge, mut terms) = (Replay::new(Cleaner::default()), None);
     let (mut entries, mut is_whole) = (0, false);
     for number in 1.. {

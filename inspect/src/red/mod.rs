@@ -128,6 +128,9 @@ fn new_findings<'r>(report: &'r Report, honest: Option<&Report>) -> Vec<(&'r Che
 fn caught(mode: &Mode, runs: &Runs, baseline: &Runs, strict: bool) -> CheckReport {
     let over = |(transport, report): &(&str, Report)| {
         let honest = baseline.iter().find(|(other, _)| other == transport).map(|(_, report)| report);
+        if let Some(reason) = report.reason.as_ref().filter(|_| report.checks.is_empty()) {
+            return Err(format!("not caught over {transport}: {reason}"));
+        }
         let new = new_findings(report, honest);
         let catches = |(check, finding): &&(&CheckReport, &Finding)| {
             (mode.checks.is_empty() || mode.checks.contains(&check.name.as_str()))

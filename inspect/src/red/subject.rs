@@ -7,7 +7,8 @@ use inspect_checks::transcript::Exchange;
 use inspect_checks::{Link, Options, Report};
 
 use super::Mode;
-use crate::{Endpoint, Http, Target};
+use crate::recording::Recorder;
+use crate::{Endpoint, Error, Http, Target};
 
 pub trait Subject: Sync {
     fn help(&self) -> Result<String, String>;
@@ -55,6 +56,15 @@ pub fn serve(command: &[String]) -> Result<(Box<dyn Link>, String), String> {
     Ok((link, url))
 }
 
+/// A finding counts only if the recording of its run shows it too.
+fn judge_and_replay(target: &Target, options: &Options) -> Result<Report, Error> {
+    let options = target.with_secrets(options);
+    let mut recorder = Recorder::new(target.terms(&options), options.cleaner.clone());
+    let live = target.judge_observed(&options, &mut recorder)?;
+    let replayed = recorder.replay()?;
+    if replayed.checks == live.checks { Ok(live) } else { Err(Error("its replay differs from the live run".into())) }
+}
+
 impl Subject for Provider {
     fn help(&self) -> Result<String, String> {
         help_of(&self.command)
@@ -66,7 +76,7 @@ impl Subject for Provider {
         let mut options = self.options.clone();
         options.calls.read_only = self.is_bundled;
         options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
-        let judge = |target: Target| target.judge(&options).map_err(|error| error.0);
+        let judge = |target: Target| judge_and_replay(&target, &options).map_err(|error| error.0);
         let over_http = |url: String| {
             let bearer = needs("token")
                 .then(|| ("authorization".into(), format!("Bearer {}", inspect_example_provider::mcp::TOKEN)));

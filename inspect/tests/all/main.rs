@@ -3,6 +3,9 @@
 
 mod cgp;
 mod cli;
+mod gating;
+mod mcp;
+mod prompt;
 mod red;
 mod reports;
 mod support;

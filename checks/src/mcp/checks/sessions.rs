@@ -101,15 +101,15 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
             Fault::new(format!("two session ids differ in only {differing} characters"))
         });
     }
-    let expectations: [(_, _, fn(u16) -> bool, _); 4] = [
-        ("bad-version-header", &VERSION_HEADER, |status| status == 400, "400"),
-        ("bad-no-version-header", &VERSION_DEFAULT, |status| status == 200, "200"),
-        ("bad-no-session", &REQUIRED, |status| status == 400 || status == 200, "400"),
-        ("bad-ended-session", &ENDED, |status| status == 404, "404"),
+    let expectations: [(_, _, &[u16]); 4] = [
+        ("bad-version-header", &VERSION_HEADER, &[400]),
+        ("bad-no-version-header", &VERSION_DEFAULT, &[200]),
+        ("bad-no-session", &REQUIRED, &[400, 200]),
+        ("bad-ended-session", &ENDED, &[404]),
     ];
-    for (intent, rule, is_right, expected) in expectations {
+    for (intent, rule, right) in expectations {
         if let Some(status) = first_status(turn, intent) {
-            audit.expect(rule, is_right(status), || status_fault(turn, status, expected));
+            audit.expect(rule, right.contains(&status), || status_fault(turn, status, &right[0].to_string()));
         }
     }
 }

@@ -1,0 +1,120 @@
+use std::fs;
+use std::io::Write;
+
+use inspect::checks::transcript::Entry;
+use inspect::{Options, Status, Target};
+
+use crate::support::*;
+
+fn mcp(arguments: &[&str]) -> Vec<String> {
+    provider(&[&["--protocol", "mcp"], arguments].concat())
+}
+
+fn called_tools(target: &Target, options: &Options) -> Vec<String> {
+    let mut transcript = Transcript::default();
+    assert!(target.judge_observed(options, &mut transcript).unwrap().is_conformant());
+    let exchanges = transcript
+        .0
+        .iter()
+        .filter_map(|entry| if let Entry::Exchange(exchange) = entry { Some(exchange) } else { None });
+    let calls = exchanges
+        .flat_map(|exchange| &exchange.sent)
+        .map(|sent| sent.body.json())
+        .filter(|sent| sent.get("method").is("tools/call"));
+    let names: std::collections::BTreeSet<_> = calls.filter_map(|call| call.get("params").get("name").str()).collect();
+    names.into_iter().map(str::to_owned).collect()
+}
+
+#[test]
+fn no_listed_tool_is_called_unless_it_is_named() {
+    let (_server, url) = inspect::red::serve(&mcp(&[])).unwrap();
+    for target in [Target::stdio(mcp(&[])), Target::http(url)] {
+        let mut options = Options { revisions: "all".parse().unwrap(), ..Options::default() };
+        assert_eq!(called_tools(&target, &options), ["inspect_no_such_tool"]);
+        options.calls.named.push(("echo".into(), None));
+        assert_eq!(called_tools(&target, &options), ["echo", "inspect_no_such_tool"]);
+    }
+}
+
+#[test]
+fn a_server_is_started_at_most_twice_per_era_and_costs_no_timeout() {
+    for (variant, revisions) in
+        [("chatty", 2), ("stateless-only", 1), ("silent-on-discover", 1), ("only-2024-11-05", 1)]
+    {
+        let folder = tempfile::tempdir().unwrap();
+        let script = format!(
+            "echo >>{}/starts; exec {INSPECT} example-provider --protocol mcp --variant {variant}",
+            folder.path().display()
+        );
+        let mut transcript = Transcript::default();
+        let report = Target::stdio(["sh", "-c", &script]).judge_observed(&Options::default(), &mut transcript).unwrap();
+        assert_eq!(
+            (report.is_conformant(), report.declared.len(), transcript.timeouts()),
+            (true, revisions, 0),
+            "{report:#?}"
+        );
+        assert_eq!(fs::read(folder.path().join("starts")).unwrap().len(), 2 * revisions, "{variant}");
+    }
+}
+
+#[test]
+fn detection_does_not_change_the_findings() {
+    for (protocol, flag, mode) in [
+        ("mcp", "--misbehave", "exit-on-garbage"),
+        ("mcp", "--misbehave", "startup-banner"),
+        ("mcp", "--variant", "exit-on-discover"),
+        ("cgp", "--misbehave", "crash-on-garbage"),
+        ("cgp", "--misbehave", "strict-handshake"),
+    ] {
+        let script = format!("sleep 0.3; exec \"$INSPECT\" example-provider --protocol {protocol} {flag} {mode}");
+        let (found, told) =
+            (judge_script(&[], &script).report(), judge_script(&["--protocol", protocol], &script).report());
+        assert_eq!((found.verdict, rules(&found)), (told.verdict, rules(&told)), "{mode}");
+        assert_eq!(found.protocol, protocol);
+    }
+}
+
+#[test]
+fn a_revision_that_the_server_does_not_agree_to_is_not_judged() {
+    let script = r#"exec "$INSPECT" example-provider --protocol mcp --variant only-2025-06-18"#;
+    let run = judge_script(&["--revision", "2025-11-25"], script);
+    assert!(run.code == 3 && run.stderr.contains("it offers 2025-06-18"), "{}", run.stderr);
+    let all = judge_script(&["--revision", "all"], r#"exec "$INSPECT" example-provider --protocol mcp"#).report();
+    assert_eq!((all.is_conformant(), all.declared.len()), (true, 5));
+}
+
+#[test]
+fn missing_credentials_give_no_verdict_after_the_401_is_checked() {
+    let (_server, url) = inspect::red::serve(&mcp(&["--variant", "protected"])).unwrap();
+    let run = inspect(&["http", "--json", &url]);
+    assert!(run.code == 3 && run.stderr.contains("--bearer-env"), "{}", run.stderr);
+    assert_eq!(run.report().check("mcp-authorization").unwrap().status, Status::Pass);
+    assert_eq!(inspect(&["http", "--header", "Authorization: Bearer example-token", &url]).code, 0);
+}
+
+#[test]
+fn an_endpoint_of_another_origin_is_not_followed() {
+    let elsewhere = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    elsewhere.set_nonblocking(true).unwrap();
+    let event = format!("event: endpoint\ndata: http://{}/\n\n", elsewhere.local_addr().unwrap());
+    let url = http_server(move |request, stream| match request.starts_with("GET") {
+        true => write!(stream, "HTTP/1.1 200 X\r\ncontent-type: text/event-stream\r\n\r\n{event}"),
+        false => respond(stream, 405, "", ""),
+    });
+    let run = inspect(&["http", &url]);
+    assert!(run.code == 3 && run.stderr.contains("another origin"), "{}", run.stderr);
+    assert!(elsewhere.accept().is_err());
+}
+
+#[test]
+fn plain_jsonrpc_is_judged_in_either_framing_and_only_when_asked_for() {
+    for framing in ["lines", "content-length"] {
+        let script = format!("exec \"$INSPECT\" example-provider --protocol jsonrpc --framing {framing}");
+        assert_eq!(
+            judge_script(&["--protocol", "jsonrpc", "--framing", framing], &script).report().count(Status::Pass),
+            6
+        );
+    }
+    let run = judge_script(&[], r#"exec "$INSPECT" example-provider --protocol jsonrpc"#);
+    assert!(run.code == 3 && run.stderr.contains("--protocol jsonrpc"), "{}", run.stderr);
+}
