@@ -148,8 +148,11 @@ fn judge_again(source: &mut dyn Read, path: &Path, selection: Selection, deny_wa
     let mut terms = terms.ok_or_else(|| problem_at(path, 1, "not a recording: the file is empty"))?;
     terms.selection = selection.within(terms.selection);
     terms.deny_warnings |= deny_warnings;
-    if !is_whole {
-        judge.read(&Entry::NoVerdict { reason: format!("the recording is cut off after {entries} entries") });
+    if is_whole {
+        return Ok(judge.report(&terms));
     }
-    Ok(judge.report(&terms))
+    let reason = format!("the recording is cut off after {entries} entries");
+    judge.read(&Entry::NoVerdict { reason: reason.clone() });
+    let report = judge.report(&terms);
+    Ok(Report { reason: report.reason.as_ref().map(|_| reason.clone()), incomplete: Some(reason), ..report })
 }

@@ -71,7 +71,7 @@ impl Judge {
                 self.skips.entry((check.clone(), rule.clone())).or_insert_with(|| clean(reason));
             }
             Entry::Blocked { check, reason } => self.blocked.push((clean(check), clean(reason))),
-            Entry::NoVerdict { reason } => self.no_verdict = Some(clean(reason)),
+            Entry::NoVerdict { reason } => _ = self.no_verdict.get_or_insert(clean(reason)),
             Entry::Connected | Entry::Exchange(_) | Entry::Rehashed { .. } => {}
         }
     }

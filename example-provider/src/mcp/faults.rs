@@ -211,6 +211,6 @@ static VARIANTS: Table = modes! {
     "stateless-only", "", "Speak only the stateless revision" ["stateless"] => Sent(|_| {});
     "silent-on-discover", "", "Ignore `server/discover` and invalid input" ["stdio handshake"] => Sent(|out| if matches!(out.code(), Some(-32700 | -32600)) { out.reply = Value::Null });
     "exit-on-discover", "", "Exit on `server/discover`" ["stdio handshake"] => Sent(|out| if out.asks("server/discover") { (out.reply, out.exit) = (Value::Null, Some(1)) });
-    "chatty", "", "Ping and log while it answers" ["2025-11-25"] => Sent(|out| { ask_client(out, "tools/list", format!("{WITH_TASKS}-{}", nth()).into(), "ping"); precede(out, "resources/read", log()) });
+    "chatty", "", "Ping and log while it answers" => Sent(|out| if !is_stateless(out) { ask_client(out, "tools/list", format!("{WITH_TASKS}-{}", nth()).into(), "ping"); precede(out, "resources/read", log()) });
     "draft-07", "", "Write tool schemas in draft-07, with a recursive reference" => Sent(draft_07);
 };

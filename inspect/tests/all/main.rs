@@ -4,8 +4,11 @@
 mod cgp;
 mod cli;
 mod gating;
+mod hostile;
 mod mcp;
 mod prompt;
+mod properties;
+mod published_schemas;
 mod red;
 mod reports;
 mod support;

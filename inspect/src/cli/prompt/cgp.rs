@@ -61,7 +61,10 @@ impl<'s, 'a> Cgp<'s, 'a> {
         let request = self.prober.envelope("query", "query", query);
         let exchange = self.prober.ask("query", "a typed query", request)?;
         let (reply, screen) = (first_reply(&exchange), &mut *screen.borrow_mut());
-        let Some(result) = reply.get("result").value() else { return Ok(screen.json(reply)) };
+        let Some(result) = reply.get("result").value() else {
+            screen.json(reply);
+            return Ok(());
+        };
         self.frames = reply.get("result").get("frames").items().map(Node::to_value).collect();
         let mut table = Vec::new();
         let _ = terminal::frames(&mut table, Node::root(&screen.cleaner.value(result, 200)));

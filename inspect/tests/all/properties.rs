@@ -1,0 +1,47 @@
+//! Seeded property tests of the parsers that were written here.
+
+use inspect::checks::cgp::instant::Instant;
+use inspect::checks::cgp::{digest, range};
+use inspect::transport::framing::{Framer, Framing};
+use inspect::transport::sse::EventStream;
+use proptest::collection::vec;
+use proptest::prelude::*;
+use proptest::test_runner::RngSeed;
+
+proptest! {
+    #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn framing_gives_back_the_messages_however_the_stream_is_cut(messages in vec("[^\r\n]{0,20}", 0..6), cut in 1..30_usize) {
+        for framing in [Framing::Lines, Framing::ContentLength] {
+            let stream: Vec<u8> = messages.iter().flat_map(|message| framing.wrap(message.as_bytes())).collect();
+            let (mut framer, mut found) = (Framer::new(framing, 80), Vec::new());
+            stream.chunks(cut).for_each(|chunk| framer.push(chunk, &mut found).unwrap());
+            prop_assert_eq!(found, messages.iter().map(|message| message.as_bytes()).collect::<Vec<_>>());
+        }
+    }
+
+    #[test]
+    fn an_event_stream_reads_alike_under_every_line_ending(events in vec(vec("[^\r\n]{0,9}", 1..3), 0..4), ending in "\n|\r|\r\n", cut in 1..9_usize) {
+        let lines = |event: &Vec<String>| event.iter().map(|line| format!(": note{ending}data: {line}{ending}")).collect::<String>();
+        let stream: String = events.iter().map(|event| lines(event) + &ending).collect();
+        let (mut reader, mut found) = (EventStream::new(200), Vec::new());
+        format!("\u{feff}{stream}").as_bytes().chunks(cut).for_each(|chunk| reader.push(chunk, &mut found).unwrap());
+        let data: Vec<_> = found.into_iter().map(|(data, _)| String::from_utf8(data).unwrap()).collect();
+        prop_assert_eq!(data, events.iter().map(|event| event.join("\n")).collect::<Vec<_>>());
+    }
+
+    #[test]
+    fn a_range_hashes_the_lines_that_a_plain_split_gives(text in "[ab\r\n]{0,30}", first in 1..9_usize, more in 0..9_usize) {
+        let lines: Vec<_> = text.split_inclusive('\n').skip(first - 1).take(more + 1).collect();
+        let expected = (!lines.is_empty()).then(|| digest(lines.concat().as_bytes()));
+        prop_assert_eq!(range::digest_of(text.as_bytes(), Some(&format!("L{first}-{}", first + more))).ok(), expected);
+    }
+
+    #[test]
+    fn timestamps_order_as_their_numbers_do(a in 0..3000_u32, b in 0..3000_u32, zeros in 0..12_usize) {
+        let at = |millis: u32, zeros| Instant::parse(&format!("2026-01-01T00:00:{:02}.{:03}{}Z", millis / 1000, millis % 1000, "0".repeat(zeros))).unwrap();
+        prop_assert_eq!(at(a, 0).cmp(&at(b, zeros)), a.cmp(&b));
+        prop_assert!(at(a, 0).neighbours().iter().all(|pin| Instant::parse(pin).is_some()));
+    }
+}
