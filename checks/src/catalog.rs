@@ -2,7 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
-use crate::{CheckInfo, Rule, cgp, jsonrpc, mcp};
+use crate::{CheckInfo, Rule, cgp, host, jsonrpc, mcp};
 
 /// The checks of one protocol, in report order.
 pub struct Suite {
@@ -15,6 +15,7 @@ pub fn suites() -> Vec<Suite> {
     let suite = |name, title, checks| Suite { name, title, checks };
     vec![
         suite("cgp", "Context Graph Protocol", cgp::checks()),
+        suite("host", "Context Graph Protocol hosts", host::checks()),
         suite("jsonrpc", "JSON-RPC 2.0", jsonrpc::checks()),
         suite("mcp", "Model Context Protocol", mcp::checks()),
     ]

@@ -16,6 +16,7 @@
 pub mod baseline;
 pub mod files;
 pub mod fleet;
+pub mod host;
 pub mod output;
 pub mod parallel;
 pub mod recording;
@@ -24,6 +25,7 @@ mod secrets;
 mod target;
 pub mod transport;
 
+pub use host::{ComposingHost, run_composition_conformance};
 pub use inspect_checks as checks;
 pub use inspect_checks::{CheckReport, Finding, Level, Options, Protocol, Report, Selection, Status, Verdict};
 pub use target::{Endpoint, Http, Stdio, Target};

@@ -10,6 +10,7 @@ use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Stdio, Target};
 
 use super::fleet::FleetArgs;
+use super::host::HostArgs;
 use super::judging::ReplayArgs;
 use super::publish::OutputArgs;
 use super::red::RedArgs;
@@ -33,6 +34,8 @@ pub enum Command {
     Http(HttpArgs),
     /// Judge the bundled provider
     Demo(DemoArgs),
+    /// Judge a Context Graph host through its adapter
+    Host(HostArgs),
     /// Prove the checks: every --misbehave mode must be caught
     Red(RedArgs),
     /// Judge a recorded run again, offline

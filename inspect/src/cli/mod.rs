@@ -2,6 +2,7 @@
 
 mod args;
 mod fleet;
+mod host;
 mod judging;
 mod progress;
 mod prompt;
@@ -23,8 +24,15 @@ const USAGE_ERROR: u8 = 2;
 
 pub fn main() -> ExitCode {
     // The bundled programs parse their own arguments, and keep the default signal handling.
-    if std::env::args_os().nth(1).is_some_and(|word| word == "example-provider") {
-        return inspect_example_provider::main(std::env::args_os().skip(1));
+    let words = || std::env::args_os().skip(1);
+    match words().next().as_ref().and_then(|word| word.to_str()) {
+        Some("example-provider") => return inspect_example_provider::main(words()),
+        Some("example-host") => return inspect_example_host::main(words()),
+        Some("scripted-provider") => {
+            let arguments: Vec<_> = words().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
+            return inspect::host::scripted::main(&arguments);
+        }
+        _ => {}
     }
     let command = Cli::parse().command;
     group::adopt_orphans();
@@ -42,6 +50,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Stdio(args) => judging::run(args.target()?, &args.run),
         Command::Http(args) => judging::run(args.target()?, &args.run),
         Command::Demo(args) => judging::demo(args),
+        Command::Host(args) => host::run(&args),
         Command::Red(args) => red::run(&args),
         Command::Replay(args) => judging::replay(&args),
         Command::Fleet(args) => fleet::run(&args),

@@ -31,16 +31,23 @@ enum Suite {
     Cgp,
     Jsonrpc,
     Mcp,
+    Host,
 }
 
 impl RedArgs {
     fn subject(&self, suite: Option<Suite>) -> Result<Box<dyn Subject>> {
         let is_bundled = self.provider.is_empty();
-        let protocol = suite.map(|suite| match suite {
-            Suite::Cgp => Protocol::Cgp,
-            Suite::Jsonrpc => Protocol::Jsonrpc,
-            Suite::Mcp => Protocol::Mcp,
-        });
+        let protocol = match suite {
+            None => None,
+            Some(Suite::Cgp) => Some(Protocol::Cgp),
+            Some(Suite::Jsonrpc) => Some(Protocol::Jsonrpc),
+            Some(Suite::Mcp) => Some(Protocol::Mcp),
+            Some(Suite::Host) => {
+                // One scene starts several processes and holds several replies.
+                let options = Options { timeout: self.timeout.saturating_mul(10), ..Options::default() };
+                return Ok(Box::new(super::host::adapter(&self.provider, options)?));
+            }
+        };
         let command = match protocol.filter(|_| is_bundled) {
             Some(protocol) => {
                 [bundled("example-provider")?, vec!["--protocol".into(), protocol.name().into()]].concat()

@@ -9,6 +9,7 @@ use inspect_checks::{CheckReport, Finding, Report, Status, Verdict, catalog};
 
 pub use help::Mode;
 pub use subject::{Provider, Subject, serve};
+pub(crate) use subject::{extended, help_of};
 
 use crate::parallel;
 

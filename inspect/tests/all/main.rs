@@ -5,6 +5,7 @@ mod cgp;
 mod cli;
 mod gating;
 mod hostile;
+mod host;
 mod mcp;
 mod prompt;
 mod properties;

@@ -1,0 +1,3 @@
+fn main() -> std::process::ExitCode {
+    inspect_example_host::main(std::env::args_os())
+}

@@ -1,0 +1,46 @@
+//! `host`.
+
+use std::time::Duration;
+
+use anyhow::Result;
+use inspect::host::Adapter;
+use inspect::{Options, Selection};
+
+use super::args::seconds;
+use super::bundled;
+use super::publish::OutputArgs;
+
+#[derive(clap::Args)]
+pub struct HostArgs {
+    /// The wait for one scene, from the adapter's start to its answer
+    #[arg(long, value_name = "SECONDS", default_value = "10", value_parser = seconds)]
+    timeout: Duration,
+    /// Only these checks or rules
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Not these checks or rules
+    #[arg(long, value_name = "NAME", value_delimiter = ',')]
+    skip: Vec<String>,
+    /// Warnings fail the run
+    #[arg(long)]
+    deny_warnings: bool,
+    /// The host's adapter and its arguments; by default the bundled host
+    #[arg(last = true)]
+    adapter: Vec<String>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+/// The adapter that `command` starts, or the bundled host if it is empty.
+pub fn adapter(command: &[String], options: Options) -> Result<Adapter> {
+    let is_bundled = command.is_empty();
+    let command = if is_bundled { bundled("example-host")? } else { command.to_vec() };
+    Ok(Adapter { command, scripted: bundled("scripted-provider")?, options, is_bundled })
+}
+
+pub fn run(args: &HostArgs) -> Result<u8> {
+    let selection = Selection::new(&args.only, &args.skip)?;
+    let options = Options { timeout: args.timeout, selection, deny_warnings: args.deny_warnings, ..Options::default() };
+    let output = args.output.prepare()?.denying_warnings(args.deny_warnings);
+    output.publish(adapter(&args.adapter, options)?.judge()?)
+}
