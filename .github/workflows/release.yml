@@ -37,7 +37,7 @@ jobs:
         run: |
           name="inspect-$GITHUB_REF_NAME-$TARGET"
           mkdir dist "$name"
-          cp "target/$TARGET/release/"{inspect,example-provider}"$SUFFIX" README.md LICENSE* "$name"
+          cp "target/$TARGET/release/"{inspect,example-provider,example-host}"$SUFFIX" README.md LICENSE* "$name"
           if [ "$RUNNER_OS" = Windows ]; then
             7z a "dist/$name.zip" "$name"
           else

@@ -9,6 +9,7 @@ use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
 use tokio::process::{Child, ChildStdin, ChildStdout, Command};
 use url::Url;
 
+use crate::mode::Fault;
 use crate::{Host, Provider};
 
 const MAX_REPLY_BYTES: usize = 16 << 20;
@@ -30,11 +31,16 @@ impl Host {
     pub fn connect(&self, provider: &Provider) -> Result<Connection> {
         let Some(url) = &provider.url else { return spawn(&provider.command) };
         let url = Url::parse(url)?;
-        ensure!(url.scheme() == "https" || is_loopback(&url), "a provider that is not on loopback needs TLS");
+        if self.has(Fault::LogToken) {
+            eprintln!("dialling {url} with {:?}", provider.bearer);
+        }
+        let is_private = url.scheme() == "https" || is_loopback(&url);
+        ensure!(is_private || self.has(Fault::Plaintext), "a provider that is not on loopback needs TLS");
         #[allow(deprecated, reason = "ring builds with Rust and a C compiler alone")]
         let _ = rustls::crypto::ring::default_provider().install_default();
         // A redirect could lead to a place that nobody consented to.
         let mut client = Client::builder().no_proxy().redirect(reqwest::redirect::Policy::none());
+        client = client.tls_danger_accept_invalid_certs(self.has(Fault::AnyCertificate));
         if let Some(path) = &provider.ca_file {
             client = client.tls_certs_only(Certificate::from_pem_bundle(&std::fs::read(path)?)?);
         } else if url.scheme() == "http" {

@@ -50,7 +50,7 @@ impl Host {
         ensure!(is_ours || self.has(Fault::AnyVersion), "incompatible_version: it does not speak contextgraph/1");
         let flow = &ack["provider"]["data_flow"];
         self.require_receipts(id, flow)?;
-        let leaves = flow["egress"] != false || connection.is_remote();
+        let leaves = flow["egress"] != false || connection.is_remote() && !self.has(Fault::BelieveRemote);
         let is_allowed = !leaves || self.request.consents.iter().any(|consented| consented == id);
         ensure!(is_allowed || self.has(Fault::LateConsent), "egress needs consent");
         let mut reply = connection.ask(json!({"type": "query", "query": self.request.query}), "frames").await?;

@@ -8,7 +8,7 @@ pub enum Fault {
     TrimOverspend,
     /// Never counts frames (trips `host-frame-limit` §B4-host §compose-quarantine)
     KeepFlood,
-    /// Sends the query, then reports that consent is missing (trips `host-consent-gate` §C2)
+    /// Sends the query, then reports that consent is missing (trips `host-consent-gate` §C2 §C4)
     LateConsent,
     /// Takes one receipt for all scopes (trips `host-scope-receipt` §C6)
     AnyReceipt,
@@ -34,6 +34,14 @@ pub enum Fault {
     LeakyQuarantine,
     /// Orders frames as a hash table does (trips `composition-determinism` §compose-order)
     HashOrder,
+    /// Believes a remote provider that denies egress (trips `host-remote-egress` §C4) [needs namespace]
+    BelieveRemote,
+    /// Talks to a remote provider without TLS (trips `host-tls` §C7) [needs namespace]
+    Plaintext,
+    /// Accepts any certificate (trips `host-tls` §C7-certificate) [needs namespace]
+    AnyCertificate,
+    /// Logs the bearer token (trips `host-credential-secrecy` §C8) [needs namespace]
+    LogToken,
     /// Refuses every provider (trips `host-consent-gate` §host-control)
     RefuseAll,
     /// Writes the prompt in place of its account (trips `host-version-reject` §host-answer)

@@ -92,12 +92,17 @@ pub(super) struct Bench<'a> {
     pub judge: Judge,
     pub check: &'static str,
     pub stalls: usize,
+    /// Set when nothing more can be played.
+    pub is_over: bool,
 }
 
 impl Bench<'_> {
     /// `None` ends the check; the reason is then on the record.
     pub fn play(&mut self, probe: &str, scene: &Scene) -> Option<Trial> {
         let check = self.check.to_owned();
+        if self.is_over {
+            return None;
+        }
         if self.stalls >= MAX_STALLS {
             return self.stop(Entry::Blocked { check, reason: format!("the host hung {MAX_STALLS} times") });
         }
@@ -122,6 +127,7 @@ impl Bench<'_> {
     }
 
     pub fn stop<T>(&mut self, why: Entry) -> Option<T> {
+        self.is_over |= matches!(why, Entry::NoVerdict { .. });
         self.judge.note(&why);
         None
     }

@@ -21,6 +21,7 @@ mod embedded;
 mod providers;
 mod quoting;
 mod scene;
+mod transport;
 
 pub use bench::{Played, Stage, Unplayed, read_answer};
 pub use embedded::{ComposingHost, Offer, run_composition_conformance};
@@ -51,8 +52,10 @@ static HOST: &[&Check] = &[
 static COMPOSITION: &[&Check] =
     &[&composition::BOUND, &composition::PARTITION, &composition::QUARANTINE, &composition::DETERMINISM];
 
+static TRANSPORT: &[&Check] = &[&transport::EGRESS, &transport::TLS, &transport::SECRECY];
+
 fn all() -> Vec<&'static Check> {
-    [HOST, COMPOSITION].concat()
+    [HOST, COMPOSITION, TRANSPORT].concat()
 }
 
 pub fn checks() -> Vec<&'static CheckInfo> {
@@ -65,7 +68,7 @@ pub fn run(stage: &mut dyn Stage, terms: &Terms, cleaner: Cleaner) -> Report {
 }
 
 fn run_checks(checks: &[&'static Check], stage: &mut dyn Stage, terms: &Terms, cleaner: Cleaner) -> Report {
-    let mut bench = Bench { stage, judge: Judge::new(cleaner), check: "", stalls: 0 };
+    let mut bench = Bench { stage, judge: Judge::new(cleaner), check: "", stalls: 0, is_over: false };
     for check in checks.iter().filter(|check| terms.selection.has_check(&check.info)) {
         bench.check = check.info.name;
         (check.body)(&mut bench);

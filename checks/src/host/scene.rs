@@ -123,7 +123,6 @@ pub struct Record {
 /// A host's account of one query.
 #[derive(Debug, Clone, Default, Deserialize)]
 pub struct Composition {
-    /// In the order of the prompt.
     pub admitted: Vec<Admitted>,
     #[serde(default)]
     pub dropped: Vec<Dropped>,

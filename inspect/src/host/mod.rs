@@ -1,5 +1,7 @@
 //! Judges a Context Graph host through its adapter, among providers that are real processes.
 
+mod namespace;
+mod remote;
 pub mod scripted;
 mod stage;
 
@@ -40,6 +42,10 @@ impl Subject for Adapter {
     fn run(&self, arguments: &[&str], _mode: &Mode) -> Vec<(&'static str, Report)> {
         let report = Self { command: red::extended(&self.command, arguments), ..self.clone() }.judge();
         vec![("stdio", report.unwrap_or_else(|error| Report::without_verdict(&error.0)))]
+    }
+
+    fn obstacle(&self, mode: &Mode) -> Option<String> {
+        mode.needs.iter().any(|need| need == "namespace").then(namespace::prefix)?.err()
     }
 
     fn is_bundled(&self) -> bool {

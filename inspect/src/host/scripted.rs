@@ -22,12 +22,12 @@ impl Player {
         Ok(Self { script: serde_json::from_slice(&fs::read(path)?)?, path: path.into() })
     }
 
+    pub fn file(&self, kind: &str) -> io::Result<File> {
+        File::options().create(true).append(true).open(self.path.with_extension(kind))
+    }
+
     pub fn note(&self, kind: &str, line: &[u8]) -> io::Result<()> {
-        File::options()
-            .create(true)
-            .append(true)
-            .open(self.path.with_extension(kind))?
-            .write_all(&[line, b"\n"].concat())
+        self.file(kind)?.write_all(&[line, b"\n"].concat())
     }
 
     /// `None` for `shutdown`.
@@ -78,19 +78,23 @@ impl Player {
 }
 
 /// What the provider with the script at `path` wrote down. One that never ran wrote nothing.
-pub(super) fn record(path: &Path) -> Record {
-    let read = |kind| {
-        let mut bytes = Vec::new();
-        let _ = File::open(path.with_extension(kind)).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
-        String::from_utf8_lossy(&bytes).into_owned()
-    };
-    Record { received: read("received"), served: read("served").lines().map(str::to_owned).collect() }
+pub(super) fn notes(path: &Path, kind: &str) -> String {
+    let mut bytes = Vec::new();
+    let _ = File::open(path.with_extension(kind)).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut bytes));
+    String::from_utf8_lossy(&bytes).into_owned()
 }
 
-/// Takes the path of a script.
+pub(super) fn record(path: &Path) -> Record {
+    Record { received: notes(path, "received"), served: notes(path, "served").lines().map(str::to_owned).collect() }
+}
+
+/// Takes the path of a script and, for a remote provider, the command to serve beside.
 pub fn main(arguments: &[String]) -> ExitCode {
     let outcome = match arguments {
         [script] => Player::load(script.as_ref()).and_then(|player| player.serve_stdio()),
+        [script, program, arguments @ ..] => {
+            Player::load(script.as_ref()).and_then(|player| super::remote::serve_beside(player, program, arguments))
+        }
         _ => Err(io::Error::other("this command is started by `inspect host`")),
     };
     outcome.map(ExitCode::from).unwrap_or_else(|error| {

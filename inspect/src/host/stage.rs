@@ -4,13 +4,14 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
-use inspect_checks::host::{Played, Scene, Script, Stage, Unplayed, read_answer};
+use inspect_checks::host::{Played, Scene, Script, Stage, Unplayed, Wire, read_answer};
 use inspect_checks::session::Session;
 use inspect_checks::transcript::Exchange;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use url::Url;
 
+use super::namespace::{self, ADDRESS, PORT};
 use super::{Adapter, scripted};
 use crate::Target;
 
@@ -31,6 +32,13 @@ impl<'a> Processes<'a> {
     fn cast(&self, script: &Script, folder: &Path) -> io::Result<Value> {
         let path = folder.join(&script.id);
         fs::write(&path, serde_json::to_vec(script)?)?;
+        if script.wire != Wire::Stdio {
+            let scheme = if script.wire == Wire::Plaintext { "http" } else { "https" };
+            let (url, ca_file) = (format!("{scheme}://{ADDRESS}:{PORT}/"), path.with_extension("pem"));
+            return Ok(
+                json!({"id": script.id, "url": url, "bearer": script.bearer, "ca_file": ca_file.to_string_lossy()}),
+            );
+        }
         let command = [&self.adapter.scripted[..], &[path.to_string_lossy().into()]].concat();
         Ok(json!({"id": script.id, "command": command}))
     }
@@ -73,8 +81,15 @@ impl Stage for Processes<'_> {
         let unwritable = |error: io::Error| Unplayed::Fatal(format!("could not set up the providers: {error}"));
         let folder = tempfile::tempdir().map_err(unwritable)?;
         let request = self.request(scene, folder.path()).map_err(unwritable)?;
-        let command = self.adapter.command.clone();
+        let remote = scene.providers.iter().find(|script| script.wire != Wire::Stdio);
+        let remote = remote.map(|script| folder.path().join(&script.id));
+        let mut command = self.adapter.command.clone();
+        if let Some(script) = &remote {
+            let inside = namespace::prefix().map_err(Unplayed::Unsupported)?;
+            command = [inside, self.adapter.scripted.clone(), vec![script.to_string_lossy().into()], command].concat();
+        }
         let (exchange, stderr) = self.ask(&command, &request).map_err(Unplayed::Fatal)?;
+        let stderr = remote.map(|script| scripted::notes(&script, "stderr")).unwrap_or_default() + &stderr;
         let record = |script: &Script| (script.id.clone(), scripted::record(&folder.path().join(&script.id)));
         let records = scene.providers.iter().map(record).collect();
         Ok(Played { answer: read_answer(scene, &exchange)?, exchange, records, stderr })

@@ -9,7 +9,7 @@ use inspect_checks::{CheckReport, Finding, Report, Status, Verdict, catalog};
 
 pub use help::Mode;
 pub use subject::{Provider, Subject, serve};
-pub(crate) use subject::{extended, help_of};
+pub(crate) use subject::{extended, help_of, start};
 
 use crate::parallel;
 
@@ -68,6 +68,9 @@ fn run_subject(
         .collect();
     let results = parallel::map(&jobs, 2 * parallel::cores(), |(role, mode)| {
         progress(&mode.name, jobs.len());
+        if let Some(obstacle) = subject.obstacle(mode) {
+            return (CheckReport::new(&mode.name, Status::Skipped, obstacle), Some(mode.rules.clone()));
+        }
         let flag = if *role == Role::Variant { "--variant" } else { "--misbehave" };
         let runs = subject.run(&[flag, &mode.name], mode);
         let row = match role {
@@ -78,7 +81,7 @@ fn run_subject(
     });
     let mut rows = vec![accepted(&format!("honest-{suite}"), &baseline, Role::Honest, subject.is_bundled())];
     for (row, rules) in results {
-        let proven = rules.filter(|_| row.status == Status::Pass).and_then(|rules| rules.into_iter().next());
+        let proven = rules.filter(|_| row.status != Status::Fail).and_then(|rules| rules.into_iter().next());
         broken.extend(proven.map(|rule| (suite.clone(), rule)));
         rows.push(row);
     }
@@ -152,7 +155,7 @@ fn caught(mode: &Mode, runs: &Runs, baseline: &Runs, strict: bool) -> CheckRepor
     row(&mode.name, runs, outcome.map(|how| format!("{how} over {}", transports(runs))))
 }
 
-/// Every rule needs a mode that aims at it and was caught.
+/// Every rule needs a mode that aims at it and was caught, or that this system cannot run.
 fn coverage(suite: &str, broken: &BTreeSet<(String, String)>) -> CheckReport {
     let rules: BTreeSet<_> =
         catalog::checks_of(suite).iter().flat_map(|check| check.rules).map(|rule| rule.id).collect();

@@ -16,6 +16,11 @@ pub trait Subject: Sync {
     /// The report over each transport that `mode` applies to, with `arguments` added to the program's own.
     fn run(&self, arguments: &[&str], mode: &Mode) -> Vec<(&'static str, Report)>;
 
+    /// Why this system cannot show `mode`, if it cannot.
+    fn obstacle(&self, _mode: &Mode) -> Option<String> {
+        None
+    }
+
     /// The bundled programs are held to more: no undeclared finding, and a mode for every rule.
     fn is_bundled(&self) -> bool;
 }
@@ -31,7 +36,7 @@ pub(crate) fn extended(command: &[String], arguments: &[&str]) -> Vec<String> {
 }
 
 /// Starts a program and reads its output until `done`. It runs until the link is dropped.
-fn start(command: Vec<String>, done: fn(&Exchange) -> bool) -> Result<(Box<dyn Link>, Vec<String>), String> {
+pub(crate) fn start(command: Vec<String>, done: fn(&Exchange) -> bool) -> Result<(Box<dyn Link>, Vec<String>), String> {
     let options = Options::default();
     let mut link = Target::stdio(command).link(&options).map_err(|error| error.0)?;
     let (mut observer, mut output) = ((), Exchange::new("", "", ""));

@@ -74,3 +74,16 @@ fn the_library_judges_a_composing_host() {
     let report = run_composition_conformance(&mut FirstFit { audits: false });
     assert_eq!(failed(&report), ["composition-budget-bound", "composition-quarantine"]);
 }
+
+#[test]
+fn without_a_namespace_the_tls_checks_and_modes_are_skipped() {
+    let bare = |arguments: &[&str]| Run::from(command(arguments).env("PATH", "/nonexistent").output().unwrap());
+    for (run, row) in
+        [(bare(&["host", "--json"]), "host-tls"), (bare(&["red", "--json", "--protocol", "host"]), "plaintext")]
+    {
+        let report = run.report();
+        let row = report.check(row).unwrap();
+        assert_eq!((run.code, row.status), (0, Status::Skipped));
+        assert!(row.evidence.contains("needs a network namespace"), "{}", row.evidence);
+    }
+}
