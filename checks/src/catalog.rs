@@ -18,6 +18,7 @@ pub fn suites() -> Vec<Suite> {
         suite("host", "Context Graph Protocol hosts", host::checks()),
         suite("jsonrpc", "JSON-RPC 2.0", jsonrpc::checks()),
         suite("mcp", "Model Context Protocol", mcp::checks()),
+        suite("fixtures", "CGP golden fixtures", cgp::fixtures::checks()),
     ]
 }
 

@@ -15,6 +15,7 @@
 
 pub mod baseline;
 pub mod files;
+pub mod fixtures;
 pub mod fleet;
 pub mod host;
 pub mod output;

@@ -2,6 +2,7 @@
 
 pub mod attest;
 mod checks;
+pub mod fixtures;
 pub mod instant;
 mod prober;
 pub mod range;

@@ -1,9 +1,11 @@
 //! Raw JSON, as a judge needs it: nothing repaired, and every part traceable to its bytes.
 
+mod canonical;
 mod locate;
 mod node;
 mod parse;
 
+pub use canonical::rfc8785;
 pub use locate::{pointer_to, span_of};
 pub use node::{Node, integer, same, type_name};
 pub use parse::{MAX_PARSED_BYTES, ParseError, Parsed, parse};

@@ -9,6 +9,7 @@
 //! shape does not name are legal unless it has a `*` entry.
 
 mod grammar;
+mod unnamed;
 
 use std::collections::HashMap;
 use std::ops::RangeInclusive;

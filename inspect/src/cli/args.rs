@@ -9,6 +9,7 @@ use inspect::checks::mcp::{Calls, Revisions};
 use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Stdio, Target};
 
+use super::fixtures::FixturesCommand;
 use super::fleet::FleetArgs;
 use super::host::HostArgs;
 use super::judging::ReplayArgs;
@@ -42,6 +43,9 @@ pub enum Command {
     Replay(ReplayArgs),
     /// Judge every server of an mcpServers file
     Fleet(FleetArgs),
+    /// Verify or generate a CGP golden-fixture set
+    #[command(subcommand)]
+    Fixtures(FixturesCommand),
     /// Join saved JSON reports into one matrix
     Merge {
         #[arg(required = true)]

@@ -1,6 +1,7 @@
 //! The command line.
 
 mod args;
+mod fixtures;
 mod fleet;
 mod host;
 mod judging;
@@ -54,6 +55,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Red(args) => red::run(&args),
         Command::Replay(args) => judging::replay(&args),
         Command::Fleet(args) => fleet::run(&args),
+        Command::Fixtures(command) => fixtures::run(&command),
         Command::Merge { reports, output } => output.prepare()?.publish(inspect::fleet::merge(&reports)?),
         Command::Completions { shell } => {
             let mut script = Vec::new();

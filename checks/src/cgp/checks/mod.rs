@@ -18,6 +18,7 @@ mod shutdown;
 mod verify;
 
 pub(super) use attestation::is_signed;
+pub(super) use frames::audit_frame;
 pub(super) use handshake::is_usable_ack;
 pub(super) use malformed::survive;
 pub(super) use provenance::cited_files;
