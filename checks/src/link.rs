@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
 
-use crate::transcript::{Event, Sent};
+use crate::transcript::{Event, Sent, Traffic};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
@@ -44,6 +44,11 @@ pub trait Link {
     /// The end of what the provider wrote to stderr.
     fn stderr(&self) -> String {
         String::new()
+    }
+
+    /// Where the provider has tried to go, or why that is not known. Asked once it has ended.
+    fn traffic(&mut self) -> Result<Traffic, String> {
+        Err("only a stdio provider can be confined".into())
     }
 
     /// The path of the provider's URL.

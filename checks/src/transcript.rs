@@ -1,6 +1,7 @@
 //! What happened in a run. Audits read nothing else, so a stored transcript can be judged again.
 
 use std::borrow::Cow;
+use std::collections::BTreeSet;
 use std::sync::OnceLock;
 
 use base64::Engine;
@@ -30,6 +31,8 @@ pub enum Entry {
         range: Option<String>,
         digest: Result<String, String>,
     },
+    /// Where the provider tried to go in the whole run, or why that was not watched.
+    Egress(Result<Traffic, String>),
     /// Why a check, or one of its rules, has nothing to judge.
     Skipped {
         check: String,
@@ -44,6 +47,25 @@ pub enum Entry {
     NoVerdict {
         reason: String,
     },
+}
+
+/// What a confined provider did on its network.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+pub struct Traffic {
+    pub attempts: BTreeSet<Attempt>,
+    /// Some packets were missed.
+    pub is_partial: bool,
+}
+
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Attempt {
+    /// The address, with the port if there is one.
+    pub destination: String,
+    /// Such as TCP or UDP.
+    pub carrier: String,
+    /// The name in a DNS query.
+    pub lookup: Option<String>,
+    pub is_loopback: bool,
 }
 
 /// Some messages sent together, and all that came back until the probe had its answer.

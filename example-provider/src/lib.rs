@@ -9,6 +9,7 @@ mod rpc;
 mod serve;
 
 use std::ffi::OsString;
+use std::net::SocketAddr;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -34,6 +35,9 @@ struct Args {
     /// Break one rule
     #[arg(long, value_name = "MODE", conflicts_with = "variant")]
     misbehave: Option<String>,
+    /// CGP: the IP address and port that the mode which dials connects to
+    #[arg(long, value_name = "ADDRESS", requires = "misbehave", required_if_eq("misbehave", "undeclared-egress"))]
+    dial: Option<SocketAddr>,
     /// Behave in a way that is unusual, but legal
     #[arg(long, value_name = "NAME")]
     variant: Option<String>,
@@ -65,7 +69,10 @@ fn parse(words: Vec<OsString>) -> Result<Args, clap::Error> {
 /// Says what is wrong with these arguments, in one line.
 pub fn check_arguments(arguments: &[String]) -> Result<()> {
     let words = ["example-provider"].into_iter().chain(arguments.iter().map(String::as_str));
-    let first_line = |error: clap::Error| error.to_string().lines().next().unwrap_or_default().replace("error: ", "");
+    let first_line = |error: clap::Error| {
+        let text = error.to_string().replace("error: ", "").replace(":\n  ", ": ");
+        text.lines().next().unwrap_or_default().to_owned()
+    };
     parse(words.map(OsString::from).collect()).map(drop).map_err(|error| anyhow::anyhow!(first_line(error)))
 }
 
@@ -74,7 +81,7 @@ pub fn main(words: impl Iterator<Item = OsString>) -> ExitCode {
     let args = parse(words.collect()).unwrap_or_else(|error| error.exit());
     let mode = args.misbehave.as_deref().or(args.variant.as_deref());
     let served = match args.protocol {
-        Protocol::Cgp => cgp::serve(args.root.as_deref(), args.http.as_deref(), mode),
+        Protocol::Cgp => cgp::serve(args.root.as_deref(), args.http.as_deref(), mode, args.dial),
         Protocol::Mcp => mcp::serve(args.http.as_deref(), mode),
         Protocol::Jsonrpc => rpc::plain::serve(args.http.as_deref(), args.framing == "content-length", mode),
     };

@@ -82,8 +82,9 @@ impl Baseline {
 
 /// An entry that this run did not get to try cannot be said to no longer fail.
 fn was_tried(report: &Report, entry: &[String]) -> bool {
-    let is_left_out =
-        |reason: &str| ["deselected", "blocked", "no verdict", "disabled"].iter().any(|word| reason.starts_with(word));
+    let is_left_out = |reason: &str| {
+        ["deselected", "blocked", "no verdict", "disabled", "not watched"].iter().any(|word| reason.starts_with(word))
+    };
     let revision_was_judged = entry.get(2).is_none_or(|revision| {
         report.declared.is_empty() || report.declared.iter().any(|declared| declared.revision == *revision)
     });

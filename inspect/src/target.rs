@@ -35,6 +35,8 @@ pub struct Stdio {
     pub env: Vec<(String, String)>,
     pub cwd: Option<PathBuf>,
     pub framing: Framing,
+    /// Confine it and watch where it tries to go, if the system allows that.
+    pub watch_egress: bool,
 }
 
 #[derive(Clone, Default)]

@@ -21,7 +21,7 @@ use crate::CheckInfo;
 use crate::judge::Audit;
 use crate::session::{Blocked, Session, Step};
 use crate::shape::Shapes;
-use crate::transcript::Exchange;
+use crate::transcript::{Entry, Exchange};
 use turn::Turn;
 
 pub const VERSION: &str = "contextgraph/1.0";
@@ -72,6 +72,8 @@ fn probe_all(prober: &mut Prober, ready: Step) {
         prober.session.leave(outcome);
     }
     prober.part();
+    let watched = prober.session.link.traffic();
+    prober.note(&Entry::Egress(watched));
 }
 
 pub fn digest(bytes: &[u8]) -> String {

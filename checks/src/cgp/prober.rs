@@ -125,7 +125,7 @@ impl<'s, 'a> Prober<'s, 'a> {
         }
     }
 
-    fn note(&mut self, entry: &Entry) {
+    pub(super) fn note(&mut self, entry: &Entry) {
         self.session.record(entry);
         self.survey.read(entry, &mut self.session.judge);
     }

@@ -231,6 +231,7 @@ impl Auditor for Survey {
             Entry::Rehashed { uri, range, digest } => {
                 self.files.insert((uri.clone(), range.clone()), digest.clone());
             }
+            Entry::Egress(watched) => checks::audit_egress(self, watched, judge),
             Entry::Connected => {
                 self.settled.clear();
                 self.owed = 0;

@@ -72,7 +72,7 @@ impl Judge {
             }
             Entry::Blocked { check, reason } => self.blocked.push((clean(check), clean(reason))),
             Entry::NoVerdict { reason } => _ = self.no_verdict.get_or_insert(clean(reason)),
-            Entry::Connected | Entry::Exchange(_) | Entry::Rehashed { .. } => {}
+            Entry::Connected | Entry::Exchange(_) | Entry::Rehashed { .. } | Entry::Egress(_) => {}
         }
     }
 

@@ -23,6 +23,7 @@ static HANDSHAKE: Table = modes! {
     "mislabel-foreign-version", "handshake H3", "Refuse another family with `internal`" => Sent(|out| if out.reply["code"] == "incompatible_version" { out.refuse("internal") });
     "compact-without-resolve", "handshake P-resolve", "Declare compact frames without `resolve`" => Sent(|out| remove(&mut out.reply, "/capabilities/resolve"));
     "scope-lie", "consent-scope C5", "Declare an off-machine scope with `egress: false`" => Sent(|out| set(&mut out.reply, "/provider/data_flow/egress_scopes/0", "third-party-index"));
+    "undeclared-egress", "consent-scope C3", "Declare `egress: false`, and connect to the given address on each query" ["stdio confinement"] => Sent(|out| if out.asks("query") { out.dial() });
     "bare-scope", "consent-scope U3", "Declare a scope of its own without a namespace" => Sent(|out| set(&mut out.reply, "/provider/data_flow", json!({"reads": true, "writes": false, "egress": true, "egress_scopes": ["cloud"]})));
 };
 

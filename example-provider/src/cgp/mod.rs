@@ -7,6 +7,7 @@ mod search;
 mod sign;
 mod variants;
 
+use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -47,6 +48,8 @@ pub struct Outgoing<'a> {
     pub exit: Option<i32>,
     pub http_status: Option<u16>,
     pub over_http: bool,
+    /// The address from the command line.
+    dial: Option<SocketAddr>,
 }
 
 impl Outgoing<'_> {
@@ -66,6 +69,13 @@ impl Outgoing<'_> {
         self.reply = with_id(error(code, "refused"), self.request);
     }
 
+    /// The attempt is the fault, so nothing is sent and its outcome does not matter.
+    fn dial(&self) {
+        if let Some(address) = &self.dial {
+            let _ = TcpStream::connect_timeout(address, Duration::from_millis(200));
+        }
+    }
+
     fn crash(&mut self) {
         eprintln!("fatal: unhandled input");
         (self.reply, self.exit) = (Value::Null, Some(1));
@@ -80,6 +90,7 @@ struct Provider {
     frames: Vec<Value>,
     signer: sign::Signer,
     edit: Option<Edit>,
+    dial: Option<SocketAddr>,
 }
 
 fn error(code: &str, message: &str) -> Value {
@@ -155,6 +166,7 @@ impl Provider {
             exit,
             http_status: None,
             over_http,
+            dial: self.dial,
         };
         if let Some(Edit::Sent(edit)) = self.edit {
             edit(&mut out);
@@ -165,13 +177,13 @@ impl Provider {
     }
 }
 
-pub fn serve(root: Option<&Path>, http: Option<&str>, mode: Option<&str>) -> Result<()> {
+pub fn serve(root: Option<&Path>, http: Option<&str>, mode: Option<&str>, dial: Option<SocketAddr>) -> Result<()> {
     let edit = modes().find(|known| Some(known.name) == mode).map(|mode| mode.edit);
     let mut frames = corpus::index(root)?;
     if let Some(Edit::Indexed(edit)) = edit {
         frames.iter_mut().for_each(edit);
     }
-    let provider = Arc::new(Provider { frames, signer: sign::Signer::new(sign::SEED), edit });
+    let provider = Arc::new(Provider { frames, signer: sign::Signer::new(sign::SEED), edit, dial });
     let Some(address) = http else { return serve::lines(|line| provider.handle(line, false).0) };
     let answer = async move |body: axum::body::Bytes| {
         let (output, status) = provider.handle(&body, true);

@@ -9,6 +9,7 @@ use inspect::checks::mcp::{Calls, Revisions};
 use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Stdio, Target};
 
+use super::egress::EgressArgs;
 use super::fixtures::FixturesCommand;
 use super::fleet::FleetArgs;
 use super::host::HostArgs;
@@ -76,6 +77,8 @@ pub struct StdioArgs {
     /// How messages are delimited
     #[arg(long, value_enum, default_value_t)]
     framing: Framing,
+    #[command(flatten)]
+    egress: EgressArgs,
     /// The provider and its arguments
     #[arg(required = true, last = true)]
     command: Vec<String>,
@@ -234,11 +237,12 @@ impl StdioArgs {
             Ok((name.to_owned(), value.to_owned()))
         };
         let env = self.env.iter().map(split).collect::<Result<_>>()?;
-        let spec = Stdio { command: self.command.clone(), env, cwd: self.cwd.clone(), framing: self.framing };
+        let spec = Stdio { env, cwd: self.cwd.clone(), framing: self.framing, ..Stdio::new(&self.command) };
         let mut target = Target::from(Endpoint::Stdio(spec));
         target.flags.extend(self.env.iter().flat_map(|setting| flag("--env", Some(setting))));
         target.flags.extend(flag("--framing", (self.framing == Framing::ContentLength).then_some("content-length")));
         target.flags.extend(flag("--cwd", self.cwd.as_ref().map(|cwd| cwd.display())));
+        self.egress.apply_to(&mut target);
         Ok(target)
     }
 }

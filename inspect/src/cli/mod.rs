@@ -1,6 +1,7 @@
 //! The command line.
 
 mod args;
+mod egress;
 mod fixtures;
 mod fleet;
 mod host;

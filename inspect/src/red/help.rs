@@ -9,8 +9,20 @@ pub struct Mode {
     pub checks: Vec<&'static str>,
     /// The rules that it says it breaks, written `§ID`. The first is its aim.
     pub rules: Vec<String>,
-    /// The words in `[needs …]`: a transport, a revision, or `token`.
+    /// The words in `[needs …]`: a transport, a revision, `token` or `confinement`.
     pub needs: Vec<String>,
+}
+
+impl Mode {
+    /// Whether it dials the address that `--dial` gives it.
+    pub fn needs_confinement(&self) -> bool {
+        self.needs.iter().any(|word| word == "confinement")
+    }
+
+    /// Why it cannot be run on this system.
+    pub fn obstacle(&self) -> Option<String> {
+        self.needs_confinement().then(crate::transport::egress::obstacle).flatten()
+    }
 }
 
 fn is_name(word: &str) -> bool {

@@ -68,8 +68,9 @@ fn run_subject(
         .collect();
     let results = parallel::map(&jobs, 2 * parallel::cores(), |(role, mode)| {
         progress(&mode.name, jobs.len());
-        if let Some(obstacle) = subject.obstacle(mode) {
-            return (CheckReport::new(&mode.name, Status::Skipped, obstacle), Some(mode.rules.clone()));
+        if let Some(reason) = subject.obstacle(mode).or_else(|| mode.obstacle()) {
+            let name = inspect_checks::clean::escape(&mode.name);
+            return (CheckReport::new(name, Status::Skipped, reason), Some(mode.rules.clone()));
         }
         let flag = if *role == Role::Variant { "--variant" } else { "--misbehave" };
         let runs = subject.run(&[flag, &mode.name], mode);
@@ -81,8 +82,9 @@ fn run_subject(
     });
     let mut rows = vec![accepted(&format!("honest-{suite}"), &baseline, Role::Honest, subject.is_bundled())];
     for (row, rules) in results {
-        let proven = rules.filter(|_| row.status != Status::Fail).and_then(|rules| rules.into_iter().next());
-        broken.extend(proven.map(|rule| (suite.clone(), rule)));
+        // A mode that this system cannot run still covers its rule; its own row shows the skip.
+        let covered = rules.filter(|_| row.status != Status::Fail).and_then(|rules| rules.into_iter().next());
+        broken.extend(covered.map(|rule| (suite.clone(), rule)));
         rows.push(row);
     }
     Ok((suite, rows))
@@ -155,7 +157,7 @@ fn caught(mode: &Mode, runs: &Runs, baseline: &Runs, strict: bool) -> CheckRepor
     row(&mode.name, runs, outcome.map(|how| format!("{how} over {}", transports(runs))))
 }
 
-/// Every rule needs a mode that aims at it and was caught, or that this system cannot run.
+/// Every rule needs a mode that aims at it and was not missed.
 fn coverage(suite: &str, broken: &BTreeSet<(String, String)>) -> CheckReport {
     let rules: BTreeSet<_> =
         catalog::checks_of(suite).iter().flat_map(|check| check.rules).map(|rule| rule.id).collect();

@@ -8,7 +8,10 @@ use inspect_checks::{Link, Options, Report};
 
 use super::Mode;
 use crate::recording::Recorder;
-use crate::{Endpoint, Error, Http, Target};
+use crate::{Endpoint, Error, Http, Stdio, Target};
+
+/// Reserved for documentation (RFC 5737). The namespace of a confined run holds it, like every address.
+const CONFINED_ADDRESS: &str = "192.0.2.1:9";
 
 pub trait Subject: Sync {
     fn help(&self) -> Result<String, String>;
@@ -88,7 +91,13 @@ impl Subject for Provider {
             judge(Endpoint::Http(Http { url, headers: Vec::from_iter(bearer), ..Http::default() }).into())
         };
         let mut runs = Vec::new();
-        if !needs("http") || !self.is_bundled {
+        if mode.needs_confinement() {
+            let dialling = || {
+                let command = extended(&command, &["--dial", CONFINED_ADDRESS]);
+                judge(Endpoint::Stdio(Stdio { watch_egress: true, ..Stdio::new(command) }).into())
+            };
+            runs.push(("stdio", mode.obstacle().map_or_else(dialling, Err)));
+        } else if !needs("http") || !self.is_bundled {
             runs.push(("stdio", judge(Target::stdio(command.clone()))));
         }
         if !needs("stdio") && self.is_bundled {

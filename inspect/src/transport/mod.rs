@@ -1,5 +1,6 @@
 //! The ways to a provider. A transport moves bytes and reports events; it judges nothing.
 
+pub mod egress;
 pub mod files;
 pub mod framing;
 pub mod group;

@@ -7,13 +7,14 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
-use inspect_checks::transcript::{Event, Sent};
+use inspect_checks::transcript::{Event, Sent, Traffic};
 use inspect_checks::{Link, Options, Transport};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
 use tokio::sync::{mpsc::UnboundedReceiver, mpsc::UnboundedSender, oneshot};
 use tokio::time::timeout;
 
+use super::egress::{self, Watch};
 use super::files::Files;
 use super::framing::Framer;
 use super::group::{self, Signal, TERM_GRACE};
@@ -31,6 +32,8 @@ pub struct StdioLink {
     files: Files,
     running: Option<Running>,
     seen: Arc<Seen>,
+    /// Or why the provider is not confined.
+    watch: Result<Watch, String>,
 }
 
 struct Running {
@@ -60,10 +63,12 @@ impl Seen {
 
 impl StdioLink {
     pub fn new(spec: Stdio, options: &Options, files: Files) -> Self {
-        Self { spec, limit: options.max_message_bytes, files, running: None, seen: Arc::default() }
+        let obstacle = if spec.watch_egress { egress::obstacle() } else { Some("it needs --watch-egress".into()) };
+        let watch = obstacle.map_or_else(|| Ok(Watch::default()), Err);
+        Self { spec, limit: options.max_message_bytes, files, running: None, seen: Arc::default(), watch }
     }
 
-    fn spawn(&self) -> Result<Child, String> {
+    fn spawn(&mut self) -> Result<Child, String> {
         let (program, arguments) = self.spec.command.split_first().ok_or("could not start: the command is empty")?;
         let mut command = Command::new(program);
         command.args(arguments).envs(self.spec.env.iter().cloned());
@@ -77,7 +82,11 @@ impl StdioLink {
         #[cfg(unix)]
         command.process_group(0);
         let mut live = group::live();
-        let child = command.spawn().map_err(|error| format!("could not start {program}: {error}"))?;
+        let spawned = match &mut self.watch {
+            Ok(watch) => watch.spawn(command),
+            Err(_) => command.spawn(),
+        };
+        let child = spawned.map_err(|error| format!("could not start {program}: {error}"))?;
         live.extend(child.id());
         Ok(child)
     }
@@ -138,6 +147,10 @@ impl Link for StdioLink {
 
     fn stderr(&self) -> String {
         self.seen.stderr()
+    }
+
+    fn traffic(&mut self) -> Result<Traffic, String> {
+        self.watch.as_mut().map(Watch::finish).map_err(|reason| reason.clone())
     }
 
     fn open_cited(&self, uri: &str) -> Result<Box<dyn Read>, String> {

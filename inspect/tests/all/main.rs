@@ -3,6 +3,7 @@
 
 mod cgp;
 mod cli;
+mod egress;
 mod fixtures;
 mod gating;
 mod hostile;

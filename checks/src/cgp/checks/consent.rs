@@ -1,3 +1,4 @@
+use super::egress::STAYS_LOCAL;
 use crate::CheckInfo;
 use crate::cgp::Check;
 use crate::cgp::turn::Turn;
@@ -20,8 +21,8 @@ pub static CHECK: Check = Check {
     ..Check::passive(
         CheckInfo {
             name: "consent-scope",
-            summary: "The declared egress scopes are well formed and agree with `egress`.",
-            rules: &[&NAMED, &CONSISTENT],
+            summary: "The declared egress scopes are well formed, and they and any watched traffic agree with `egress`.",
+            rules: &[&NAMED, &CONSISTENT, &STAYS_LOCAL],
         },
         audit,
     )

@@ -6,6 +6,7 @@ mod attestation;
 mod budget;
 mod consent;
 mod correlation;
+mod egress;
 mod embedding;
 mod forward;
 mod frames;
@@ -18,6 +19,7 @@ mod shutdown;
 mod verify;
 
 pub(super) use attestation::is_signed;
+pub(super) use egress::audit as audit_egress;
 pub(super) use frames::audit_frame;
 pub(super) use handshake::is_usable_ack;
 pub(super) use malformed::survive;

@@ -1,0 +1,23 @@
+//! `--watch-egress`.
+
+use inspect::transport::egress;
+use inspect::{Endpoint, Target};
+
+#[derive(clap::Args)]
+pub struct EgressArgs {
+    /// Cut the provider off from the network (Linux). CGP: fail an attempt to leave under `egress: false`
+    #[arg(long)]
+    watch_egress: bool,
+}
+
+impl EgressArgs {
+    pub fn apply_to(&self, target: &mut Target) {
+        if let (true, Endpoint::Stdio(spec)) = (self.watch_egress, &mut target.endpoint) {
+            spec.watch_egress = true;
+            target.flags.push("--watch-egress".into());
+            if let Some(reason) = egress::obstacle() {
+                super::complain(&format!("the provider runs unconfined: {reason}"));
+            }
+        }
+    }
+}
