@@ -18,4 +18,6 @@ jobs:
         with:
           python-version: "3.11"
       - run: rustup toolchain install 1.95.0 --profile default && rustup default 1.95.0
+      # The egress and TLS checks make network namespaces of their own.
+      - run: sudo sysctl kernel.apparmor_restrict_unprivileged_userns=0
       - run: bash .ci/run

@@ -19,6 +19,8 @@ pub fn suites() -> Vec<Suite> {
         suite("jsonrpc", "JSON-RPC 2.0", jsonrpc::checks()),
         suite("mcp", "Model Context Protocol", mcp::checks()),
         suite("fixtures", "CGP golden fixtures", cgp::fixtures::checks()),
+        suite("vectors", "Vector suites and scripts", crate::vectors::checks()),
+        suite("suite-files", "The files of a vector suite", crate::vectors::file_checks()),
     ]
 }
 

@@ -24,7 +24,9 @@ mod sample;
 pub mod schema;
 pub mod session;
 pub mod shape;
+mod shrink;
 pub mod transcript;
+pub mod vectors;
 
 pub use catalog::Selection;
 pub use link::{Link, Transport};

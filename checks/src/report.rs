@@ -23,6 +23,9 @@ pub struct Report {
     /// Why some checks that apply were not judged, also in a run that failed.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub incomplete: Option<String>,
+    /// The vector suite that was run.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub suite: Option<SuiteId>,
     /// Which part of a fleet this is, from 1, and of how many.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub shard: Option<(usize, usize)>,
@@ -35,6 +38,13 @@ pub struct Report {
     /// The answer to `--query`.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<Value>,
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+pub struct SuiteId {
+    pub id: String,
+    /// Over the names and hashes of all its files.
+    pub hash: String,
 }
 
 /// How the failures compare with a baseline. It decides the exit status and leaves the verdict alone.
@@ -220,6 +230,7 @@ impl Report {
             verdict,
             reason,
             incomplete,
+            suite: None,
             shard: None,
             baseline: None,
             declared: Vec::new(),

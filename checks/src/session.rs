@@ -125,7 +125,7 @@ impl<'a> Session<'a> {
         Ok(())
     }
 
-    fn check_stalls(&self) -> Step {
+    pub(crate) fn check_stalls(&self) -> Step {
         if self.stalls >= MAX_STALLS {
             return Err(Blocked(format!("the provider hung or flooded {MAX_STALLS} times")));
         }

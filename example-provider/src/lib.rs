@@ -3,6 +3,7 @@
 #[macro_use]
 mod mode;
 
+mod adapter;
 pub mod cgp;
 pub mod mcp;
 mod rpc;
@@ -48,6 +49,8 @@ enum Protocol {
     Cgp,
     Mcp,
     Jsonrpc,
+    /// An adapter for the sample vector suite
+    Vectors,
 }
 
 fn parse(words: Vec<OsString>) -> Result<Args, clap::Error> {
@@ -57,6 +60,7 @@ fn parse(words: Vec<OsString>) -> Result<Args, clap::Error> {
     let protocol = lenient.try_get_matches_from(known)?.get_one("protocol").copied();
     let (modes, variants) = match protocol.unwrap_or(Protocol::Cgp) {
         Protocol::Cgp => mode::listings(cgp::modes()),
+        Protocol::Vectors => mode::listings(adapter::MODES.iter()),
         Protocol::Mcp => mode::listings(mcp::modes()),
         Protocol::Jsonrpc => mode::listings(rpc::plain::modes()),
     };
@@ -82,6 +86,7 @@ pub fn main(words: impl Iterator<Item = OsString>) -> ExitCode {
     let mode = args.misbehave.as_deref().or(args.variant.as_deref());
     let served = match args.protocol {
         Protocol::Cgp => cgp::serve(args.root.as_deref(), args.http.as_deref(), mode, args.dial),
+        Protocol::Vectors => adapter::serve(args.http.as_deref(), mode),
         Protocol::Mcp => mcp::serve(args.http.as_deref(), mode),
         Protocol::Jsonrpc => rpc::plain::serve(args.http.as_deref(), args.framing == "content-length", mode),
     };

@@ -25,6 +25,7 @@ pub mod red;
 mod secrets;
 mod target;
 pub mod transport;
+pub mod vectors;
 
 pub use host::{ComposingHost, run_composition_conformance};
 pub use inspect_checks as checks;

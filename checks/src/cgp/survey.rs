@@ -29,6 +29,7 @@ pub struct Served {
     pub id: String,
     pub digest: Option<String>,
     pub kind: String,
+    /// The declared cost or the true one, whichever is more.
     pub cost: u64,
     pub uri: Option<String>,
     pub targets: Vec<String>,
@@ -209,12 +210,13 @@ impl Survey {
             return;
         }
         self.text_bytes += bytes;
+        let declared_cost = frame.get("token_cost").integer().map_or(0, |cost| cost.clamp(0, u32::MAX.into()) as u64);
         self.by_id.entry(id.into()).or_default().push(self.served.len());
         self.served.push(Served {
             id: id.into(),
             digest: text("content_digest"),
             kind: text("kind").unwrap_or_default(),
-            cost: frame.get("token_cost").integer().map_or(0, |cost| cost.clamp(0, u32::MAX.into()) as u64),
+            cost: declared_cost.max(frame.get("content").str().map_or(0, super::token_cost)),
             uri: text("uri"),
             targets: targets.into_iter().map(str::to_owned).collect(),
             bounds: ["valid_from", "valid_to"].iter().filter_map(|m| Instant::parse(frame.get(m).str()?)).collect(),

@@ -47,6 +47,11 @@ pub enum Command {
     /// Verify or generate a CGP golden-fixture set
     #[command(subcommand)]
     Fixtures(FixturesCommand),
+    /// Verify, run, compare, record or diff a vector suite
+    #[command(subcommand)]
+    Vectors(super::vectors::Vectors),
+    /// Play scripted exchanges over WebSocket, stdio or HTTP
+    Session(super::vectors::SessionArgs),
     /// Join saved JSON reports into one matrix
     Merge {
         #[arg(required = true)]

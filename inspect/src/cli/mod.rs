@@ -11,6 +11,7 @@ mod prompt;
 mod publish;
 mod red;
 mod signals;
+mod vectors;
 
 use std::io::Write;
 use std::process::ExitCode;
@@ -54,6 +55,8 @@ fn run(command: Command) -> Result<u8> {
         Command::Demo(args) => judging::demo(args),
         Command::Host(args) => host::run(&args),
         Command::Red(args) => red::run(&args),
+        Command::Vectors(command) => vectors::dispatch(&command),
+        Command::Session(args) => vectors::session(&args),
         Command::Replay(args) => judging::replay(&args),
         Command::Fleet(args) => fleet::run(&args),
         Command::Fixtures(command) => fixtures::run(&command),

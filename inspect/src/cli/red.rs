@@ -32,6 +32,7 @@ enum Suite {
     Jsonrpc,
     Mcp,
     Host,
+    Vectors,
 }
 
 impl RedArgs {
@@ -42,6 +43,14 @@ impl RedArgs {
             Some(Suite::Cgp) => Some(Protocol::Cgp),
             Some(Suite::Jsonrpc) => Some(Protocol::Jsonrpc),
             Some(Suite::Mcp) => Some(Protocol::Mcp),
+            Some(Suite::Vectors) => {
+                anyhow::ensure!(
+                    is_bundled,
+                    "only the bundled adapter has modes; use `inspect vectors run` for another"
+                );
+                let command = [bundled("example-provider")?, vec!["--protocol".into(), "vectors".into()]].concat();
+                return Ok(Box::new(red::VectorAdapter { command, options: Options::default() }));
+            }
             Some(Suite::Host) => {
                 // One scene starts several processes and holds several replies.
                 let options = Options { timeout: self.timeout.saturating_mul(10), ..Options::default() };

@@ -19,6 +19,7 @@ const MARK: Style = BAD.underline();
 
 pub fn report(out: &mut dyn Write, report: &Report) -> Result<()> {
     writeln!(out, "{BOLD}{}{BOLD:#}", report.target)?;
+    report.suite.iter().try_for_each(|suite| writeln!(out, "suite {} {}", suite.id, suite.hash))?;
     report.declared.iter().try_for_each(|each| declared(out, each))?;
     if let Some(answer) = &report.answer {
         writeln!(out)?;

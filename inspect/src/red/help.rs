@@ -18,11 +18,6 @@ impl Mode {
     pub fn needs_confinement(&self) -> bool {
         self.needs.iter().any(|word| word == "confinement")
     }
-
-    /// Why it cannot be run on this system.
-    pub fn obstacle(&self) -> Option<String> {
-        self.needs_confinement().then(crate::transport::egress::obstacle).flatten()
-    }
 }
 
 fn is_name(word: &str) -> bool {

@@ -1,5 +1,6 @@
 //! The red suite: a check that cannot fail proves nothing, so every broken mode must be caught.
 
+mod adapter;
 mod help;
 mod subject;
 
@@ -7,6 +8,7 @@ use std::collections::BTreeSet;
 
 use inspect_checks::{CheckReport, Finding, Report, Status, Verdict, catalog};
 
+pub use adapter::VectorAdapter;
 pub use help::Mode;
 pub use subject::{Provider, Subject, serve};
 pub(crate) use subject::{extended, help_of, start};
@@ -68,7 +70,7 @@ fn run_subject(
         .collect();
     let results = parallel::map(&jobs, 2 * parallel::cores(), |(role, mode)| {
         progress(&mode.name, jobs.len());
-        if let Some(reason) = subject.obstacle(mode).or_else(|| mode.obstacle()) {
+        if let Some(reason) = subject.obstacle(mode) {
             let name = inspect_checks::clean::escape(&mode.name);
             return (CheckReport::new(name, Status::Skipped, reason), Some(mode.rules.clone()));
         }
@@ -131,6 +133,11 @@ fn new_findings<'r>(report: &'r Report, honest: Option<&Report>) -> Vec<(&'r Che
     report.findings().filter(is_new).collect()
 }
 
+/// A vector case is a check of its own name, which no mode can know.
+fn is_case(check: &CheckReport) -> bool {
+    catalog::find_check(&check.name).is_none()
+}
+
 fn caught(mode: &Mode, runs: &Runs, baseline: &Runs, strict: bool) -> CheckReport {
     let over = |(transport, report): &(&str, Report)| {
         let honest = baseline.iter().find(|(other, _)| other == transport).map(|(_, report)| report);
@@ -139,7 +146,7 @@ fn caught(mode: &Mode, runs: &Runs, baseline: &Runs, strict: bool) -> CheckRepor
         }
         let new = new_findings(report, honest);
         let catches = |(check, finding): &&(&CheckReport, &Finding)| {
-            (mode.checks.is_empty() || mode.checks.contains(&check.name.as_str()))
+            (mode.checks.is_empty() || mode.checks.contains(&check.name.as_str()) || is_case(check))
                 && (!strict || mode.rules.first() == Some(&finding.rule))
         };
         let named = if mode.checks.is_empty() { "any check".into() } else { mode.checks.join(" or ") };

@@ -74,6 +74,10 @@ fn judge_and_replay(target: &Target, options: &Options) -> Result<Report, Error>
 }
 
 impl Subject for Provider {
+    fn obstacle(&self, mode: &Mode) -> Option<String> {
+        mode.needs_confinement().then(crate::transport::egress::obstacle).flatten()
+    }
+
     fn help(&self) -> Result<String, String> {
         help_of(&self.command)
     }
@@ -96,7 +100,7 @@ impl Subject for Provider {
                 let command = extended(&command, &["--dial", CONFINED_ADDRESS]);
                 judge(Endpoint::Stdio(Stdio { watch_egress: true, ..Stdio::new(command) }).into())
             };
-            runs.push(("stdio", mode.obstacle().map_or_else(dialling, Err)));
+            runs.push(("stdio", self.obstacle(mode).map_or_else(dialling, Err)));
         } else if !needs("http") || !self.is_bundled {
             runs.push(("stdio", judge(Target::stdio(command.clone()))));
         }

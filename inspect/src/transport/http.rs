@@ -61,9 +61,27 @@ fn header(name: &str, value: &str) -> Result<(HeaderName, HeaderValue), Error> {
     Ok((name, value))
 }
 
-fn client(spec: &Http, url: &Url, options: &Options) -> Result<Client, Error> {
+pub(super) fn choose_crypto() {
     #[allow(deprecated, reason = "ring builds with Rust and a C compiler alone, and in seconds")]
     let _ = rustls::crypto::ring::default_provider().install_default();
+}
+
+/// The headers that the user gave, and one for the credentials that it takes out of the URL.
+pub(super) fn user_headers(spec: &Http, url: &mut Url) -> Result<HeaderMap, Error> {
+    let mut headers = HeaderMap::new();
+    for (name, value) in &spec.headers {
+        let (name, value) = header(name, value)?;
+        headers.append(name, value);
+    }
+    if let Some(credentials) = secrets::basic_credentials(url) {
+        headers.entry(AUTHORIZATION).or_insert(header("authorization", &format!("Basic {credentials}"))?.1);
+        let _ = (url.set_username(""), url.set_password(None));
+    }
+    Ok(headers)
+}
+
+fn client(spec: &Http, url: &Url, options: &Options) -> Result<Client, Error> {
+    choose_crypto();
     let mut builder = Client::builder()
         .user_agent(concat!("inspect/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
@@ -92,15 +110,7 @@ fn client(spec: &Http, url: &Url, options: &Options) -> Result<Client, Error> {
 impl HttpLink {
     pub fn new(spec: &Http, options: &Options, root: Option<&Path>) -> Result<Self, Error> {
         let mut url = checked_url(&spec.url, "http", spec.allow_plaintext)?;
-        let mut user_headers = HeaderMap::new();
-        for (name, value) in &spec.headers {
-            let (name, value) = header(name, value)?;
-            user_headers.append(name, value);
-        }
-        if let Some(credentials) = secrets::basic_credentials(&url) {
-            user_headers.entry(AUTHORIZATION).or_insert(header("authorization", &format!("Basic {credentials}"))?.1);
-            let _ = (url.set_username(""), url.set_password(None));
-        }
+        let user_headers = user_headers(spec, &mut url)?;
         let (client, files) = (client(spec, &url, options)?, Files::new(root, is_loopback(&url))?);
         Ok(Self {
             client,

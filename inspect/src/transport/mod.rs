@@ -7,6 +7,7 @@ pub mod group;
 pub mod http;
 pub mod sse;
 pub mod stdio;
+pub mod websocket;
 
 use std::sync::{Arc, LazyLock, mpsc};
 use std::time::Duration;

@@ -1,0 +1,98 @@
+//! One thin reader for each suite format. The format is recognised from the content.
+
+pub mod delegus;
+pub mod dtp;
+pub mod economic;
+mod hydra;
+pub mod native;
+
+use std::collections::HashSet;
+use std::path::Path;
+
+use super::source::{Document, Folder};
+use super::{LINT, Malformed, Suite, failed, passed};
+use crate::clean::Cleaner;
+use crate::{CheckReport, Rule};
+
+pub fn load(path: &Path) -> Result<Suite, Malformed> {
+    let (folder, mut suite) = if path.is_dir() {
+        let folder = Folder::new(path);
+        let suite = match main_file(&folder) {
+            Some(name) => from_file(&folder, &name)?,
+            None => delegus::read(&folder, [folder.list("cases"), folder.list("sets")].concat())?,
+        };
+        (folder, suite)
+    } else {
+        let folder = Folder::new(path.parent().unwrap_or(path));
+        let suite = from_file(&folder, &path.file_name().unwrap_or_default().to_string_lossy())?;
+        (folder, suite)
+    };
+    if suite.cases.is_empty() && suite.integrity.is_empty() {
+        return Err(Malformed(format!("{}: no suite of a known format is there", path.display())));
+    }
+    let mut ids = HashSet::new();
+    let repeated =
+        suite.cases.iter().find(|case| !ids.insert(&case.id)).map(|case| format!("two cases have the id {}", case.id));
+    let bare = || {
+        suite.cases.iter().find(|case| case.expected.is_none()).map(|case| format!("{} has no expectation", case.id))
+    };
+    let lint = outcome(
+        "cases",
+        &LINT,
+        repeated.or_else(bare),
+        &format!("{} cases, each with an id of its own and an expectation", suite.cases.len()),
+    );
+    suite.integrity.extend((!suite.cases.is_empty()).then_some(lint));
+    suite.hash = folder.hash();
+    Ok(suite)
+}
+
+/// The manifest of a folder, or its only file.
+pub fn main_file(folder: &Folder) -> Option<String> {
+    let names = folder.list("");
+    let named = [native::MANIFEST, "manifest.json"].into_iter().find(|wanted| names.iter().any(|name| name == wanted));
+    named.map(str::to_owned).or(names.first().filter(|_| names.len() == 1 && folder.list("cases").is_empty()).cloned())
+}
+
+fn from_file(folder: &Folder, name: &str) -> Result<Suite, Malformed> {
+    let document = folder.read(name)?;
+    let (value, has) = (&document.value, |member| document.value.get(member).is_some());
+    let schema = value["schema"].as_str().unwrap_or_default();
+    if has("inspect_suite") {
+        native::read(folder, &document)
+    } else if schema.starts_with("agenttool.") {
+        economic::read(folder, document)
+    } else if schema.starts_with("hydra-client/") {
+        hydra::read(&document)
+    } else if has("vector") || delegus::is_set(value) {
+        delegus::read(folder, vec![name.into()])
+    } else if has("corpus")
+        || has("steps")
+        || has("model")
+        || value["cases"][0].get("model").is_some()
+        || value[0].get("model").is_some()
+    {
+        dtp::read(folder, name, &document)
+    } else {
+        Err(document.malformed("$", "this is no suite of a known format"))
+    }
+}
+
+fn outcome(name: &str, rule: &Rule, problem: Option<String>, evidence: &str) -> CheckReport {
+    problem.map_or_else(|| passed(name, evidence), |problem| failed(name, rule, &problem, &Cleaner::default()))
+}
+
+fn pin(name: &str, pinned: &str, found: &str) -> CheckReport {
+    let problem = (pinned != found)
+        .then(|| format!("it is pinned to {pinned} and hashes to {found}; a change of line endings does that too"));
+    outcome(name, &super::PIN, problem, found)
+}
+
+fn items<'d>(
+    document: &'d Document,
+    member: &str,
+) -> Result<impl Iterator<Item = (String, &'d serde_json::Value)> + use<'d>, Malformed> {
+    let (list, path) = (document.value[member].as_array(), format!("$.{member}"));
+    let list = list.ok_or_else(|| document.malformed(&path, "expected an array"))?;
+    Ok(list.iter().enumerate().map(move |(index, item)| (format!("{path}[{index}]"), item)))
+}

@@ -1,0 +1,236 @@
+//! `vectors` and `session`.
+
+use std::path::PathBuf;
+
+use anyhow::{Context, Result, ensure};
+use clap::{Args, Subcommand};
+use inspect::checks::vectors::formats::economic;
+use inspect::checks::vectors::source::Document;
+use inspect::checks::vectors::trace::{self, Trace};
+use inspect::checks::vectors::{Choice, Format};
+use inspect::files::Pending;
+use inspect::{Target, fleet, vectors};
+
+use super::args::{AccessArgs, LimitArgs};
+use super::complain;
+use super::progress::Progress;
+use super::publish::OutputArgs;
+
+#[derive(Subcommand)]
+pub enum Vectors {
+    /// Check a suite's pins, lint it, and recompute every hash that can be
+    Verify {
+        suite: PathBuf,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Run a suite against one implementation or several
+    Run(RunArgs),
+    /// Compare a recorded trace with a suite, offline
+    Compare(CompareArgs),
+    /// Fill in expectations and pins from an oracle
+    Record {
+        suite: PathBuf,
+        /// Also replace the expectations that are there
+        #[arg(long)]
+        overwrite: bool,
+        #[arg(required = true, last = true)]
+        oracle: Vec<String>,
+        #[command(flatten)]
+        limits: LimitArgs,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Give seeded inputs to two implementations, and save where they disagree
+    Diff(DiffArgs),
+}
+
+#[derive(Args)]
+struct Peers {
+    /// An implementation behind a URL; may be repeated
+    #[arg(long)]
+    url: Vec<String>,
+    /// An implementation as one quoted command; may be repeated
+    #[arg(long, value_name = "COMMAND")]
+    adapter: Vec<String>,
+    /// An implementation and its arguments
+    #[arg(last = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    access: AccessArgs,
+    #[command(flatten)]
+    limits: LimitArgs,
+}
+
+#[derive(Args)]
+struct GapArgs {
+    /// Which expectation a known gap is held to
+    #[arg(long, default_value = "model", value_parser = ["model", "current"])]
+    expect: String,
+}
+
+#[derive(Args)]
+pub struct RunArgs {
+    suite: PathBuf,
+    /// Only the cases with these ids
+    #[arg(long, value_name = "IDS", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Only the cases with one of these tags
+    #[arg(long, alias = "tags", value_name = "TAGS", value_delimiter = ',')]
+    tag: Vec<String>,
+    /// Write the answers as a trace for `vectors compare`
+    #[arg(long, value_name = "FILE")]
+    trace: Option<PathBuf>,
+    /// Who the trace says that it is from
+    #[arg(long, default_value = "adapter:unnamed")]
+    producer: String,
+    #[command(flatten)]
+    gaps: GapArgs,
+    #[command(flatten)]
+    peers: Peers,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct CompareArgs {
+    suite: PathBuf,
+    trace: PathBuf,
+    /// For the economic suite, also write that project's own report
+    #[arg(long, value_name = "FILE")]
+    economic_report: Option<PathBuf>,
+    #[command(flatten)]
+    gaps: GapArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct DiffArgs {
+    suite: PathBuf,
+    /// The implementation whose answer a saved case expects
+    #[arg(long, value_name = "COMMAND")]
+    left: String,
+    #[arg(long, value_name = "COMMAND")]
+    right: String,
+    /// How many inputs each operation gets
+    #[arg(long, value_name = "N", default_value_t = 1000, value_parser = clap::value_parser!(u32).range(1..))]
+    seeds: u32,
+    /// The first seed
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u32,
+    #[command(flatten)]
+    limits: LimitArgs,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(Args)]
+pub struct SessionArgs {
+    /// A script, or a folder of them
+    scripts: PathBuf,
+    #[command(flatten)]
+    peers: Peers,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+fn quoted(command: &str) -> Result<Target> {
+    Ok(Target::stdio(
+        shlex::split(command)
+            .filter(|words| !words.is_empty())
+            .context("a command is empty, or a quote in it is not closed")?,
+    ))
+}
+
+impl Peers {
+    fn targets(&self) -> Result<Vec<Target>> {
+        let last = (!self.command.is_empty()).then(|| Ok(Target::stdio(self.command.clone())));
+        let targets: Vec<_> = self
+            .url
+            .iter()
+            .map(|url| self.access.target(url))
+            .chain(self.adapter.iter().map(|text| quoted(text)))
+            .chain(last)
+            .collect::<Result<_>>()?;
+        ensure!(!targets.is_empty(), "name an implementation with --url URL or -- COMMAND");
+        Ok(targets)
+    }
+}
+
+pub fn dispatch(command: &Vectors) -> Result<u8> {
+    match command {
+        Vectors::Verify { suite, output } => output.prepare()?.publish(vectors::verify(suite)?),
+        Vectors::Run(args) => run(args),
+        Vectors::Compare(args) => compare(args),
+        Vectors::Record { suite, overwrite, oracle, limits, output } => output.prepare()?.publish(vectors::record(
+            suite,
+            &Target::stdio(oracle.clone()),
+            &limits.options(),
+            *overwrite,
+        )?),
+        Vectors::Diff(args) => diff(args),
+    }
+}
+
+fn run(args: &RunArgs) -> Result<u8> {
+    let (suite, targets, output) = (vectors::load_pinned(&args.suite)?, args.peers.targets()?, args.output.prepare()?);
+    let trace_file = args.trace.as_deref().map(Pending::new).transpose()?;
+    ensure!(trace_file.is_none() || targets.len() == 1, "a trace is of one implementation");
+    ensure!(
+        economic::is_identifier(&args.producer),
+        "--producer takes a lower-case name with a colon, such as adapter:mine"
+    );
+    let choice =
+        Choice { only: args.only.clone(), tags: args.tag.clone(), expects_current: args.gaps.expect == "current" };
+    let (mut reports, mut outcomes, options) = (Vec::new(), Vec::new(), args.peers.limits.options());
+    for target in &targets {
+        let mut keep = |case: &inspect::checks::vectors::Case, outcome| {
+            outcomes.extend(trace_file.as_ref().map(|_| (case.id.clone(), outcome)))
+        };
+        reports.push(vectors::run(&suite, &choice, target, &options, &mut Progress::new(), &mut keep)?);
+    }
+    if let Some(file) = trace_file {
+        let text = format!("{:#}\n", trace::write(&suite, &args.producer, outcomes));
+        file.write(targets[0].with_secrets(&options).cleaner.redact(&text).as_bytes())?;
+    }
+    if reports.len() == 1 {
+        return output.publish(reports.remove(0));
+    }
+    let identity = reports[0].suite.clone();
+    let rows = reports.into_iter().map(|report| fleet::row(&report.target.clone(), report)).collect();
+    output.publish(inspect::Report {
+        suite: identity,
+        ..fleet::matrix(format!("suite: {}", args.suite.display()), "vectors", rows)
+    })
+}
+
+fn compare(args: &CompareArgs) -> Result<u8> {
+    let (suite, output) = (vectors::load_pinned(&args.suite)?, args.output.prepare()?);
+    let trace = Trace::read(&suite, Document::read(&args.trace)?)?;
+    if let Some(path) = &args.economic_report {
+        ensure!(suite.format == Format::Economic, "--economic-report is for the economic suite");
+        Pending::new(path)?.write(format!("{:#}\n", economic::own_report(&suite, &trace)).as_bytes())?;
+    }
+    output.publish(trace.compare(&suite, &format!("trace: {}", args.trace.display()), args.gaps.expect == "current"))
+}
+
+fn diff(args: &DiffArgs) -> Result<u8> {
+    let (suite, output, first) = (vectors::load_pinned(&args.suite)?, args.output.prepare()?, u64::from(args.seed));
+    let sides = [&quoted(&args.left)?, &quoted(&args.right)?];
+    let (report, regressions) =
+        vectors::diff(&suite, sides, first..first + u64::from(args.seeds), &args.limits.options())?;
+    let code = output.publish(report)?;
+    if !regressions.is_empty() {
+        vectors::save_regressions(&args.suite, regressions)?;
+        complain("each disagreement is saved in the suite's regressions.json");
+    }
+    Ok(code)
+}
+
+pub fn session(args: &SessionArgs) -> Result<u8> {
+    let (scripts, targets, output) =
+        (vectors::load_scripts(&args.scripts)?, args.peers.targets()?, args.output.prepare()?);
+    ensure!(targets.len() <= 2, "a script is played on one server or two");
+    output.publish(vectors::play(&scripts, &targets, &args.peers.limits.options())?)
+}

@@ -1,0 +1,61 @@
+//! The bundled vector adapter, on the sample suite and script.
+
+use inspect_checks::vectors::Choice;
+use inspect_checks::{Options, Report};
+
+use super::subject::{extended, help_of};
+use super::{Mode, Subject};
+use crate::{Error, Target, vectors};
+
+const SAMPLE: [(&str, &str); 3] = [
+    ("suite.json", include_str!("../../sample/suite.json")),
+    ("cases.json", include_str!("../../sample/cases.json")),
+    ("script.json", include_str!("../../sample/script.json")),
+];
+const SEEDS: u64 = 100;
+
+pub struct VectorAdapter {
+    pub command: Vec<String>,
+    pub options: Options,
+}
+
+impl VectorAdapter {
+    /// The cases, the script, and a differential run against the honest adapter, in one report.
+    fn judge(&self, arguments: &[&str], mode: &Mode) -> Result<Report, Error> {
+        let unwritable = |error: std::io::Error| Error(format!("cannot unpack the sample suite: {error}"));
+        let folder = tempfile::tempdir().map_err(unwritable)?;
+        SAMPLE
+            .iter()
+            .try_for_each(|(name, text)| std::fs::write(folder.path().join(name), text))
+            .map_err(unwritable)?;
+        let (suite, target) = (vectors::load_pinned(folder.path())?, Target::stdio(extended(&self.command, arguments)));
+        let mut checks =
+            vectors::run(&suite, &Choice::default(), &target, &self.options, &mut (), &mut |_, _| {})?.checks;
+        checks.extend(
+            vectors::play(&vectors::load_scripts(folder.path())?, std::slice::from_ref(&target), &self.options)?.checks,
+        );
+        let mut report = Report::new(String::new(), "vectors", checks, None);
+        if arguments.is_empty() || mode.needs == ["diff"] {
+            let (differential, _) =
+                vectors::diff(&suite, [&Target::stdio(self.command.clone()), &target], 0..SEEDS, &self.options)?;
+            report.checks.push(differential.into_row("diff"));
+        } else {
+            report.checks.push(inspect_checks::CheckReport::new("diff", inspect_checks::Status::Skipped, "deselected"));
+        }
+        Ok(report)
+    }
+}
+
+impl Subject for VectorAdapter {
+    fn help(&self) -> Result<String, String> {
+        help_of(&self.command)
+    }
+
+    fn run(&self, arguments: &[&str], mode: &Mode) -> Vec<(&'static str, Report)> {
+        vec![("stdio", self.judge(arguments, mode).unwrap_or_else(|error| Report::without_verdict(&error.0)))]
+    }
+
+    fn is_bundled(&self) -> bool {
+        true
+    }
+}

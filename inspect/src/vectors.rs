@@ -1,0 +1,181 @@
+//! Runs vector suites and scripts against targets.
+
+use std::collections::BTreeMap;
+use std::ops::Range;
+use std::path::Path;
+
+use inspect_checks::session::{Observer, Session};
+use inspect_checks::vectors::adapter::{Adapter, Unanswered};
+use inspect_checks::vectors::diff::Pair;
+use inspect_checks::vectors::formats::{self, native::Draft};
+use inspect_checks::vectors::script::Script;
+use inspect_checks::vectors::source::{Document, Folder};
+use inspect_checks::vectors::{Case, Choice, Format, Malformed, Outcome, Suite};
+use inspect_checks::{CheckReport, Options, Report};
+use serde_json::Value;
+
+use crate::files::{Pending, problem};
+use crate::transport::websocket::WebSocketLink;
+use crate::{Endpoint, Error, Target};
+
+const REGRESSIONS: &str = "regressions.json";
+/// Holds a script's `config`, as JSON, for a server that is started for it.
+const CONFIG_VARIABLE: &str = "INSPECT_SESSION_CONFIG";
+
+impl From<Malformed> for Error {
+    fn from(error: Malformed) -> Self {
+        Self(error.0)
+    }
+}
+
+/// A suite whose files are the ones that it pins.
+pub fn load_pinned(path: &Path) -> Result<Suite, Error> {
+    let suite = formats::load(path)?;
+    suite.broken_pin().map_or(Ok(suite), |cause| Err(problem(path, cause)))
+}
+
+fn conclude(suite: &Suite, target: &str, checks: Result<Vec<CheckReport>, String>) -> Report {
+    let missing = suite.missing.as_ref().map(|name| format!("{name} is listed and not there"));
+    checks.map_or_else(
+        |reason| suite.report(target, Vec::new(), Some(reason)),
+        |checks| suite.report(target, checks, missing),
+    )
+}
+
+/// `keep` gets each outcome, in the suite's order.
+pub fn run(
+    suite: &Suite,
+    choice: &Choice,
+    target: &Target,
+    options: &Options,
+    observer: &mut dyn Observer,
+    keep: &mut dyn FnMut(&Case, Outcome),
+) -> Result<Report, Error> {
+    let (cases, options) = (choice.of(suite)?, target.with_secrets(options));
+    let mut link = target.link(&options)?;
+    let checks =
+        Adapter::new(Session::new(link.as_mut(), &options, observer), suite).run(&cases, choice.expects_current, keep);
+    Ok(conclude(suite, &target.terms(&options).target, checks))
+}
+
+fn write_all(draft: Draft) -> Result<(), Error> {
+    let texts = draft.finish()?;
+    let files = texts.iter().map(|(path, _)| Pending::new(path)).collect::<Result<Vec<_>, _>>()?;
+    files.iter().zip(&texts).try_for_each(|(file, (_, text))| file.write(text.as_bytes()))
+}
+
+/// Fills in expectations and pins. Nothing is written unless the oracle answers every case.
+pub fn record(path: &Path, oracle: &Target, options: &Options, overwrite: bool) -> Result<Report, Error> {
+    let (suite, options) = (formats::load(path)?, oracle.with_secrets(options));
+    if suite.format != Format::Native {
+        return Err(problem(path, "only a suite of the native format can be recorded"));
+    }
+    let (mut link, mut observer, mut outcomes) = (oracle.link(&options)?, (), BTreeMap::new());
+    let mut adapter = Adapter::new(Session::new(link.as_mut(), &options, &mut observer), &suite);
+    for case in suite.cases.iter().filter(|case| overwrite || case.expected.is_none()) {
+        let cause = match adapter.answer(case) {
+            Ok(outcome) => {
+                outcomes.insert(case.id.as_str(), outcome);
+                continue;
+            }
+            Err(Unanswered::Unsupported) => "unsupported".into(),
+            Err(Unanswered::Broken(cause) | Unanswered::Unreachable(cause)) => cause,
+        };
+        return Ok(Report::without_verdict(
+            &options.cleaner.line(&format!("nothing was written; the oracle failed on {}: {cause}", case.id), 600),
+        ));
+    }
+    let mut draft = Draft::open(path)?;
+    draft.expect(&outcomes);
+    write_all(draft)?;
+    verify(path)
+}
+
+pub fn verify(path: &Path) -> Result<Report, Error> {
+    let suite = formats::load(path)?;
+    Ok(suite.report(&format!("suite: {}", path.display()), suite.integrity.clone(), None))
+}
+
+/// The report, and a case for each disagreement.
+pub fn diff(
+    suite: &Suite,
+    sides: [&Target; 2],
+    seeds: Range<u64>,
+    options: &Options,
+) -> Result<(Report, Vec<Value>), Error> {
+    if suite.operations.values().all(|operation| operation.input_schema.is_none()) {
+        return Err(Error("the suite declares no input schema to make inputs from".into()));
+    }
+    let options = sides[1].with_secrets(&sides[0].with_secrets(options));
+    let (mut links, mut observers) = ([sides[0].link(&options)?, sides[1].link(&options)?], [(), ()]);
+    let mut adapters = links
+        .iter_mut()
+        .zip(&mut observers)
+        .map(|(link, observer)| Adapter::new(Session::new(link.as_mut(), &options, observer), suite));
+    let (Some(mut left), Some(mut right)) = (adapters.next(), adapters.next()) else {
+        unreachable!("there are two links")
+    };
+    let mut pair = Pair { suite, sides: [&mut left, &mut right], regressions: Vec::new() };
+    let checks = pair.run(seeds);
+    Ok((conclude(suite, &sides.map(|side| side.terms(&options).target).join(" against "), checks), pair.regressions))
+}
+
+pub fn save_regressions(path: &Path, cases: Vec<Value>) -> Result<(), Error> {
+    let mut draft = Draft::open(path)?;
+    cases.into_iter().for_each(|case| draft.add(REGRESSIONS, case));
+    write_all(draft)
+}
+
+/// The script in a file, or those in a folder and in its `sessions`.
+pub fn load_scripts(path: &Path) -> Result<Vec<Script>, Error> {
+    let documents = if path.is_dir() {
+        let folder = Folder::new(path);
+        let all = [folder.list(""), folder.list("sessions")]
+            .concat()
+            .iter()
+            .map(|name| folder.read(name))
+            .collect::<Result<Vec<_>, _>>()?;
+        all.into_iter().filter(|document| document.value.get("steps").is_some()).collect()
+    } else {
+        vec![Document::read(path)?]
+    };
+    let read = |document: &Document| {
+        let script = Script::from_document(document)?;
+        script.lint().map_or(Ok(script), |cause| Err(problem(&document.path, cause)))
+    };
+    if documents.is_empty() { Err(problem(path, "no script is there")) } else { documents.iter().map(read).collect() }
+}
+
+/// Plays each script on each target. With two, their transcripts are compared as well.
+pub fn play(scripts: &[Script], targets: &[Target], options: &Options) -> Result<Report, Error> {
+    let options = targets.iter().fold(options.clone(), |options, target| target.with_secrets(&options));
+    let name = targets.iter().map(|target| target.terms(&options).target).collect::<Vec<_>>().join(" against ");
+    let mut checks = Vec::new();
+    for script in scripts {
+        let mut runs = Vec::new();
+        for mut target in targets.iter().cloned() {
+            if let Endpoint::Stdio(spec) = &mut target.endpoint {
+                spec.env.push((CONFIG_VARIABLE.into(), script.config.to_string()));
+            }
+            let mut link = match &target.endpoint {
+                Endpoint::Http(spec) if spec.url.starts_with("ws") => Box::new(WebSocketLink::new(spec, &options)?),
+                _ => target.link(&options)?,
+            };
+            match script.play(&mut Session::new(link.as_mut(), &options, &mut ())) {
+                Ok(played) => runs.push(played),
+                Err(reason) => {
+                    return Ok(Report::new(name, "session", checks, Some(options.cleaner.line(&reason, 600))));
+                }
+            }
+        }
+        let agreement = runs.get(1).map(|right| script.compare(&runs[0], right, &options.cleaner));
+        for (side, played) in runs.into_iter().enumerate() {
+            let suffix = if targets.len() > 1 { format!(" (server {})", side + 1) } else { String::new() };
+            checks.extend(
+                played.checks.into_iter().map(|check| CheckReport { name: format!("{}{suffix}", check.name), ..check }),
+            );
+        }
+        checks.extend(agreement);
+    }
+    Ok(Report::new(name, "session", checks, None))
+}
