@@ -25,7 +25,7 @@ pub enum Vectors {
         output: OutputArgs,
     },
     /// Run a suite against one implementation or several
-    Run(RunArgs),
+    Run(Box<RunArgs>),
     /// Compare a recorded trace with a suite, offline
     Compare(CompareArgs),
     /// Fill in expectations and pins from an oracle
