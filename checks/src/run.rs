@@ -40,6 +40,9 @@ pub struct Options {
     pub deny_warnings: bool,
     /// CGP: the text to probe with.
     pub query: Option<String>,
+    /// How many generated requests are sent, and the seed of the first.
+    pub fuzz: u64,
+    pub seed: u64,
     /// MCP: the revisions to judge.
     pub revisions: mcp::Revisions,
     /// MCP: the tools that may be called.
@@ -59,6 +62,8 @@ impl Default for Options {
             selection: Selection::default(),
             deny_warnings: false,
             query: None,
+            fuzz: 0,
+            seed: 0,
             revisions: mcp::Revisions::default(),
             calls: mcp::Calls::default(),
             is_authorized: false,

@@ -57,6 +57,8 @@ pub struct Session<'a> {
     pub observer: &'a mut dyn Observer,
     /// The check whose probes are being sent.
     pub check: &'static str,
+    /// The seed of the generated request that is being sent.
+    pub(crate) seed: Option<u64>,
     /// When the process was started, until it first speaks.
     starting: Option<Instant>,
     /// How long the provider took to first speak.
@@ -76,6 +78,7 @@ impl<'a> Session<'a> {
             judge: Judge::new(options.cleaner.clone()),
             observer,
             check: "",
+            seed: None,
             starting: None,
             start_up: None,
             connected: false,
@@ -144,7 +147,7 @@ impl<'a> Session<'a> {
     }
 
     pub fn exchange(&self, intent: &str, probe: impl Into<String>) -> Exchange {
-        Exchange::new(self.check, intent, probe)
+        Exchange { seed: self.seed, ..Exchange::new(self.check, intent, probe) }
     }
 
     /// Sends a line or, over HTTP, a POST.
@@ -259,10 +262,17 @@ impl<'a> Session<'a> {
         self.record(&Entry::NoVerdict { reason: reason.into() });
     }
 
+    pub(crate) fn begin(&mut self, check: &'static str) {
+        (self.check, self.losses) = (check, 0);
+    }
+
+    pub(crate) fn has_stalled(&self) -> bool {
+        self.stalls > 0
+    }
+
     /// Makes `check` the current one. Says whether it is selected and applies.
     pub fn enter(&mut self, check: &'static CheckInfo, place: (usize, usize), gate: Option<String>) -> bool {
-        self.check = check.name;
-        self.losses = 0;
+        self.begin(check.name);
         self.observer.check(check.name, place.0, place.1);
         let applies = gate.is_none();
         if let Some(reason) = gate {

@@ -77,6 +77,9 @@ pub struct Exchange {
     pub intent: String,
     /// This probe in words, the same in every run.
     pub probe: String,
+    /// Set for a generated request.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub seed: Option<u64>,
     pub sent: Vec<Sent>,
     pub events: Vec<Event>,
     pub ending: Ending,
@@ -180,6 +183,7 @@ impl Exchange {
             check: check.into(),
             intent: intent.into(),
             probe: probe.into(),
+            seed: None,
             sent: Vec::new(),
             events: Vec::new(),
             ending: Ending::Settled,

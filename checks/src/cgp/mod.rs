@@ -3,6 +3,7 @@
 pub mod attest;
 mod checks;
 pub mod fixtures;
+mod fuzz;
 pub mod instant;
 mod prober;
 pub mod range;
@@ -58,6 +59,9 @@ pub fn run(session: &mut Session, opened: Option<Exchange>) {
 fn probe_all(prober: &mut Prober, ready: Step) {
     let order = checks::probe_order();
     for (done, check) in order.iter().enumerate() {
+        if ready.is_ok() && checks::follows_fuzzing(check) {
+            crate::fuzz::run(prober);
+        }
         let gate = prober.survey.is_acknowledged().then(|| (check.gate)(&prober.survey)).flatten();
         if !prober.session.enter(&check.info, (done, order.len()), gate) {
             continue;

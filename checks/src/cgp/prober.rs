@@ -112,7 +112,7 @@ impl<'s, 'a> Prober<'s, 'a> {
     pub fn new(session: &'s mut Session<'a>) -> Self {
         let transport = session.link.transport();
         session.record(&Entry::Begin { protocol: Protocol::Cgp, transport, revision: None });
-        let (survey, search) = (Survey::new(transport), Value::Null);
+        let (survey, search) = (Survey::new(transport), json!({"goal": SEARCHES[0].0}));
         Self {
             session,
             survey,
@@ -294,11 +294,6 @@ impl<'s, 'a> Prober<'s, 'a> {
             }
             std::thread::sleep(Duration::from_millis(10) * tries);
         }
-    }
-
-    /// Sets the search that queries start from, in place of a survey.
-    pub(super) fn search_for(&mut self, search: Value) {
-        self.search = search;
     }
 
     /// The survey's search under roomy limits, with `changes` on top.

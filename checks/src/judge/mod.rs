@@ -50,6 +50,8 @@ struct Breach {
     variety: String,
     /// The check whose probe showed it.
     shown_by: String,
+    /// For a generated request: its seed and its length.
+    generated: Option<(u64, usize)>,
     finding: Finding,
 }
 
@@ -101,6 +103,15 @@ impl Judge {
 
     pub fn declared(&self) -> &[Declared] {
         &self.declared
+    }
+
+    /// How often each rule has been broken.
+    pub(crate) fn sightings(&self) -> std::collections::BTreeMap<&'static str, usize> {
+        let mut counts = std::collections::BTreeMap::new();
+        for ((_, rule), tally) in &self.tallies {
+            tally.breaches.iter().for_each(|breach| *counts.entry(*rule).or_default() += breach.finding.count);
+        }
+        counts
     }
 
     /// Every finding so far, with its check.
@@ -188,21 +199,33 @@ impl Audit<'_> {
         let known =
             same_revision.find(|(index, known)| known.variety == fault.variety || index + 1 == MAX_FINDINGS_PER_RULE);
         let probe = || cleaner.line(&self.exchange.probe, MESSAGE_CHARS);
-        if let Some((_, Breach { finding, .. })) = known {
-            finding.count += 1;
-            if finding.probes.len() < MAX_PROBES_PER_FINDING && !finding.probes.contains(&self.exchange.probe) {
-                finding.probes.insert(probe());
+        let generated = self.exchange.seed.zip(self.exchange.sent.first().map(|sent| sent.body.bytes().len()));
+        let is_shrunk =
+            |known: &Breach| known.generated.zip(generated).is_some_and(|(old, new)| new.0 == old.0 && new.1 < old.1);
+        let breach = |fault: Fault| {
+            let clean = |text: String| cleaner.line(&text, MESSAGE_CHARS);
+            let actual = fault.actual();
+            let mut finding = Finding::new(rule, clean(fault.message));
+            finding.revision = revision.clone();
+            finding.expected = fault.expected.map(clean);
+            finding.actual = actual.map(clean);
+            finding.probes.insert(probe());
+            evidence::attach(&mut finding, self.exchange, fault.subject, cleaner);
+            Breach { variety: fault.variety, shown_by: self.exchange.check.clone(), generated, finding }
+        };
+        match known {
+            None => breaches.push(breach(fault)),
+            Some((_, known)) if is_shrunk(known) => {
+                let count = known.finding.count + 1;
+                *known = breach(fault);
+                known.finding.count = count;
             }
-            return;
+            Some((_, Breach { finding, .. })) => {
+                finding.count += 1;
+                if finding.probes.len() < MAX_PROBES_PER_FINDING && !finding.probes.contains(&self.exchange.probe) {
+                    finding.probes.insert(probe());
+                }
+            }
         }
-        let clean = |text: String| cleaner.line(&text, MESSAGE_CHARS);
-        let actual = fault.actual();
-        let mut finding = Finding::new(rule, clean(fault.message));
-        finding.revision = revision.clone();
-        finding.expected = fault.expected.map(clean);
-        finding.actual = actual.map(clean);
-        finding.probes.insert(probe());
-        evidence::attach(&mut finding, self.exchange, fault.subject, cleaner);
-        breaches.push(Breach { variety: fault.variety, shown_by: self.exchange.check.clone(), finding });
     }
 }

@@ -86,7 +86,9 @@ impl Judge {
             let prober = catalog::find_check(&breach.shown_by).filter(|other| other.name != check.name);
             let prober = prober.map_or(String::new(), |other| format!(",{}", other.name));
             let revision = finding.revision.as_ref().map_or(String::new(), |r| format!(" --revision {r}"));
-            self.cleaner.line(&format!("{before}{revision} --only {}{prober} {after}", check.name), 4000)
+            let seed = breach.generated.map_or(String::new(), |(seed, _)| format!(" --fuzz 1 --seed {seed}"));
+            self.cleaner
+                .line(format!("{before}{revision}{seed} --only {}{prober} {after}", check.name).trim_end(), 4000)
         });
         finding
     }

@@ -2,6 +2,7 @@
 
 mod checks;
 mod eras;
+mod fuzz;
 mod inventory;
 mod prober;
 mod revision;
@@ -93,6 +94,9 @@ fn judge(session: &mut Session, eras: &mut Eras, asked: Revision, judged: &[Revi
     let opened = prober.open(judged)?;
     let ready = opened.and_then(|()| prober.take_inventory());
     for (done, check) in checks::ALL.iter().enumerate() {
+        if ready.is_ok() && checks::follows_fuzzing(check) {
+            crate::fuzz::run(&mut prober);
+        }
         let gate = prober.survey.is_open.then(|| (check.gate)(&prober.survey)).flatten();
         if prober.session.enter(&check.info, (done, checks::ALL.len()), gate) {
             let outcome = match &ready {

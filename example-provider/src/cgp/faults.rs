@@ -79,6 +79,8 @@ static LIMITS: Table = modes! {
     "zero-means-unlimited", "budget-honesty B4", "Take `max_frames: 0` for no limit" => Asked(|request| adjust(request, "/query/max_frames", |limit| if limit == 0 { 99 } else { limit }));
     "anchors-beat-budget", "budget-honesty B1", "Ignore the token budget when there are anchors" => Asked(|request| if request["query"]["anchors"].is_array() { adjust(request, "/query/max_tokens", |_| u64::MAX) });
     "internal-on-small-budget", "budget-honesty B-refusal", "Fail on a budget of one token" => Sent(|out| if out.request["query"]["max_tokens"] == 1 { out.refuse("internal") });
+    "three-filters-beat-limit", "budget-honesty B4", "Ignore the frame limit when kinds, anchors and a pin come together" ["fuzz"] => Asked(|request| if ["kinds", "anchors", "as_of"].iter().all(|member| !request["query"][member].is_null()) { adjust(request, "/query/max_frames", |_| 99) });
+    "crash-on-quote-with-vector", "wire-framing W3 R1", "Exit on a quote in the text of a query with a vector" ["stdio fuzz"] => Sent(|out| if out.request["query"]["embedding"].is_array() && out.request["query"]["query_text"].as_str().is_some_and(|text| text.contains('"')) { out.crash() });
     "ignore-as-of", "as-of-temporal Q2", "Ignore the pin" => Asked(|request| overlook(request, "as_of"));
     "ignore-valid-to", "as-of-temporal Q2", "Serve frames that have expired" => Asked(|request| rewrite(request, "/query/as_of", |pin| if pin.ends_with('Z') { pin.min("2025-03-01T09:29:00Z").into() } else { pin.into() }));
     "whole-second-pin", "as-of-temporal Q2", "Drop the fraction of a second from the pin" => Asked(|request| rewrite(request, "/query/as_of", |pin| pin.split_once('.').map_or(pin.into(), |(whole, _)| format!("{whole}Z"))));

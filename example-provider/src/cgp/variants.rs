@@ -17,6 +17,7 @@ pub static VARIANTS: &[Mode<Edit>] = modes! {
     "minimal-and-silent", "", "The same, and ignore malformed input" => Sent(|out| { minimal(out); ignore_garbage(out) });
     "silent-on-garbage", "", "Ignore malformed input" => Sent(ignore_garbage);
     "out-of-order", "", "Let replies overtake each other, and reverse verdicts" => Sent(reorder);
+    "fuzzed", "", "Be sent generated requests" ["fuzz"] => Sent(|_| {});
     "crlf", "", "End lines with CRLF" => Sent(|out| out.encode = |line| line.replace('\n', "\r\n").into());
     "nulls", "", "Write absent scalars as null" => Unsigned(|_, reply| items(reply, "/result/frames").for_each(nulls));
     "future-kinds-and-members", "", "Serve a kind and members of a later 1.x" => Indexed(from_the_future);

@@ -132,6 +132,7 @@ static FEATURES: Table = modes! {
     "prompt-without-mime", "mcp-prompts M-prompt-media", "Embed a resource without a MIME type" => Sent(|out| remove(&mut out.reply, "/result/messages/0/content/resource/mimeType"));
     "system-role", "mcp-messages M-shape", "Give a prompt message the role `system`" => Sent(|out| set(&mut out.reply, "/result/messages/0/role", "system"));
     "too-many-completions", "mcp-completion M-completion-limit", "Offer 101 completions" ["2025-11-25"] => Sent(|out| set(&mut out.reply, "/result/completion/values", vec!["x"; 101]));
+    "null-for-no-completion", "mcp-messages M-shape", "Send null when nothing completes text that is not ASCII" ["fuzz"] => Sent(|out| if out.request["params"]["argument"]["value"].as_str().is_some_and(|text| !text.is_ascii()) { set(&mut out.reply, "/result/completion/values", Value::Null) });
     "completion-internal-error", "mcp-completion M-completion-errors", "Refuse to complete an unknown prompt with -32603" => Sent(|out| recode(out, "nothing to complete", -32603));
 };
 
@@ -212,5 +213,6 @@ static VARIANTS: Table = modes! {
     "silent-on-discover", "", "Ignore `server/discover` and invalid input" ["stdio handshake"] => Sent(|out| if matches!(out.code(), Some(-32700 | -32600)) { out.reply = Value::Null });
     "exit-on-discover", "", "Exit on `server/discover`" ["stdio handshake"] => Sent(|out| if out.asks("server/discover") { (out.reply, out.exit) = (Value::Null, Some(1)) });
     "chatty", "", "Ping and log while it answers" => Sent(|out| if !is_stateless(out) { ask_client(out, "tools/list", format!("{WITH_TASKS}-{}", nth()).into(), "ping"); precede(out, "resources/read", log()) });
+    "fuzzed", "", "Be sent generated requests" ["fuzz"] => Sent(|_| {});
     "draft-07", "", "Write tool schemas in draft-07, with a recursive reference" => Sent(draft_07);
 };

@@ -197,6 +197,12 @@ pub struct ProbeArgs {
     /// CGP: read cited files only under this folder; needed for a provider on another machine
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,
+    /// Send N generated requests on top of the fixed probes
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    fuzz: u64,
+    /// The seed of the first generated request
+    #[arg(long, value_name = "N", default_value_t = 0)]
+    seed: u64,
     /// MCP: the revision to judge [default: the newest of each era that the server speaks]
     #[arg(long, value_name = "DATE|all")]
     revision: Option<Revisions>,
@@ -316,6 +322,8 @@ impl ProbeArgs {
             selection: self.select.selection()?,
             deny_warnings: self.select.deny_warnings,
             query: self.query.clone(),
+            fuzz: self.fuzz,
+            seed: self.seed,
             revisions: self.revision.unwrap_or_default(),
             calls: Calls {
                 named: self.call.iter().map(|call| named_call(call)).collect::<Result<_>>()?,

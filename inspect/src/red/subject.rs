@@ -87,6 +87,7 @@ impl Subject for Provider {
         let needs = |word: &str| mode.needs.iter().any(|needed| needed == word);
         let mut options = self.options.clone();
         options.calls.read_only = self.is_bundled;
+        options.fuzz = if needs("fuzz") { 300 } else { 0 };
         options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
         let judge = |target: Target| judge_and_replay(&target, &options).map_err(|error| error.0);
         let over_http = |url: String| {

@@ -96,3 +96,18 @@ fn cited_files_are_read_only_if_regular_and_inside_the_root() {
     assert_eq!(open(&remote, "pipe").unwrap(), "it is not a regular file");
     assert!(open(&Files::new(None, false).unwrap(), "a%20b.txt").unwrap().contains("no --root"));
 }
+
+#[test]
+fn only_fuzzing_finds_a_rare_combination_which_is_shrunk_and_reproducible() {
+    let demo = ["demo", "--json", "--misbehave", "three-filters-beat-limit"];
+    assert_eq!(inspect(&demo).code, 0);
+    let report = inspect(&[&demo[..], &["--fuzz", "300"]].concat()).report();
+    let (_, finding) = report.findings().next().unwrap();
+    let request: serde_json::Value = serde_json::from_str(finding.request.as_ref().unwrap()).unwrap();
+    let members: Vec<_> = request["query"].as_object().unwrap().keys().collect();
+    assert_eq!(members, ["anchors", "as_of", "goal", "kinds", "max_frames", "max_tokens"]);
+
+    let words = shlex::split(finding.reproduce.as_ref().unwrap()).unwrap();
+    assert!(words.contains(&"--seed".into()));
+    assert_eq!(inspect(&words[1..].iter().map(String::as_str).collect::<Vec<_>>()).code, 1);
+}

@@ -29,7 +29,7 @@ fn called_tools(target: &Target, options: &Options) -> Vec<String> {
 fn no_listed_tool_is_called_unless_it_is_named() {
     let (_server, url) = inspect::red::serve(&mcp(&[])).unwrap();
     for target in [Target::stdio(mcp(&[])), Target::http(url)] {
-        let mut options = Options { revisions: "all".parse().unwrap(), ..Options::default() };
+        let mut options = Options { fuzz: 40, revisions: "all".parse().unwrap(), ..Options::default() };
         assert_eq!(called_tools(&target, &options), ["inspect_no_such_tool"]);
         options.calls.named.push(("echo".into(), None));
         assert_eq!(called_tools(&target, &options), ["echo", "inspect_no_such_tool"]);

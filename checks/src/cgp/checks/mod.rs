@@ -20,6 +20,7 @@ mod verify;
 
 pub(super) use attestation::is_signed;
 pub(super) use egress::audit as audit_egress;
+pub(super) use embedding::fitting_vector;
 pub(super) use frames::audit_frame;
 pub(super) use handshake::is_usable_ack;
 pub(super) use malformed::survive;
@@ -73,6 +74,11 @@ fn is_among(check: &Check, list: &[&Check]) -> bool {
 
 pub(super) fn probe_order() -> Vec<&'static Check> {
     REPORT_ORDER.iter().filter(|check| !is_among(check, LAST)).chain(LAST).copied().collect()
+}
+
+/// Generated requests go before this check: bad input leaves replies owed.
+pub(super) fn follows_fuzzing(check: &Check) -> bool {
+    is_among(check, &[&malformed::CHECK])
 }
 
 pub(super) fn needs_queries(check: &Check) -> bool {

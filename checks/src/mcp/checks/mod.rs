@@ -23,6 +23,8 @@ mod tasks;
 mod tools;
 
 pub(super) use auth::judge_refusal;
+pub(super) use calls::allowed as allowed_calls;
+pub(super) use completion::requests as completion_requests;
 pub use prompts::required_arguments;
 pub(super) use tools::header_parameters;
 
@@ -86,6 +88,11 @@ pub(super) static ALL: &[&Check] = &[
     &sessions::CHECK,
     &lifecycle::CHECK,
 ];
+
+/// Generated requests go before the checks that may end the connection.
+pub(super) fn follows_fuzzing(check: &Check) -> bool {
+    std::ptr::eq(check, &cancellation::CHECK)
+}
 
 fn always(_: &Survey) -> Option<String> {
     None
