@@ -1,0 +1,132 @@
+//! The survey: finds the search that gets most from a provider, for the probes to start from.
+
+use serde_json::{Value, json};
+
+use super::{Prober, first_reply};
+use crate::cgp::checks;
+use crate::cgp::survey::{Served, search_of};
+use crate::cgp::turn::is_transient;
+use crate::json::Node;
+use crate::session::{Blocked, Step};
+use crate::transcript::{Entry, Exchange};
+
+const ROOMY_TOKENS: u64 = 1_000_000;
+/// Probes ask for no more frames than this, unless they aim at one that ranks lower.
+const ROOMY_FRAMES: usize = 128;
+const MAX_SURVEY_FRAMES: usize = 10_000;
+/// Tried in turn when the user gives no `--query`.
+pub const SEARCHES: [(&str, Option<&str>); 4] = [
+    ("conformance probe: return your most relevant frames", Some("conformance probe")),
+    ("give an overview of everything you have", None),
+    ("the a to of and in is for how what use readme docs test error config main fn def", None),
+    ("e", Some("e")),
+];
+
+impl Prober<'_, '_> {
+    /// The survey's search under roomy limits, with `changes` on top.
+    pub fn query_with(&self, changes: Value) -> Value {
+        let mut query = self.search.clone();
+        query["max_frames"] = self.widest.0.min(ROOMY_FRAMES).into();
+        query["max_tokens"] = self.widest.1.into();
+        if let (Some(query), Value::Object(changes)) = (query.as_object_mut(), changes) {
+            query.extend(changes);
+        }
+        query
+    }
+
+    pub fn query(&mut self, changes: Value) -> Step<Exchange> {
+        let probe = format!("query with {}", crate::clean::shorten(&changes.to_string(), 200));
+        let request = self.envelope("query", "query", self.query_with(changes));
+        self.ask("query", &probe, request)
+    }
+
+    /// A `max_frames` that leaves room for the frame at `rank`.
+    pub(in crate::cgp) fn room_for(&self, rank: usize) -> usize {
+        self.widest.0.min(ROOMY_FRAMES.max(rank + 1))
+    }
+
+    /// The frames that the survey's search finds, best first.
+    pub fn ranked(&self) -> Vec<Served> {
+        let search = self.search_id();
+        let mut ranked: Vec<_> =
+            self.survey.served.iter().filter(|frame| frame.rank_in(search).is_some()).cloned().collect();
+        ranked.sort_by_key(|frame| frame.rank_in(search));
+        ranked
+    }
+
+    pub(in crate::cgp) fn search_id(&self) -> u64 {
+        search_of(Node::root(&self.search))
+    }
+
+    /// Finds the search that gets the most frames, and widens it as far as a message can hold.
+    pub fn survey_provider(&mut self) -> Step {
+        self.session.check = "frame-validity";
+        let searches: Vec<_> = match self.session.options.query.as_deref() {
+            Some(text) => vec![(text, Some(text))],
+            None => SEARCHES.to_vec(),
+        };
+        let (mut best, mut refusal) = (None, String::new());
+        for limits in [(64, ROOMY_TOKENS), (8, 4096)] {
+            for (goal, text) in &searches {
+                let mut search = json!({"goal": goal});
+                if let Some(text) = text {
+                    search["query_text"] = (*text).into();
+                }
+                match self.try_search(&search, limits)? {
+                    Ok(size) if best.is_none_or(|(count, _)| size.0 > count) => {
+                        (best, self.search, self.widest) = (Some(size), search, limits);
+                    }
+                    Ok(_) => {}
+                    Err(why) => refusal = why,
+                }
+            }
+            if best.is_some() {
+                break;
+            }
+        }
+        let Some((mut count, mut bytes)) = best else {
+            return Err(Blocked(format!("no query was answered with frames ({refusal})")));
+        };
+        while count == self.widest.0 {
+            // Proofs grow with the answer, so half of the limit is left spare.
+            let fitting = (self.session.options.max_message_bytes / 2).min(8 << 20) / (bytes / count).max(1);
+            let wider = (fitting.min(count * 16).min(MAX_SURVEY_FRAMES), self.widest.1.max(count as u64 * 4096));
+            if wider.0 <= count {
+                break;
+            }
+            let Ok(size) = self.try_search(&self.search.clone(), wider)? else { break };
+            ((count, bytes), self.widest) = (size, wider);
+        }
+        if count == 0 {
+            self.explain_emptiness();
+        }
+        Ok(())
+    }
+
+    /// The number of frames and of bytes in the answer, or what came instead.
+    fn try_search(&mut self, search: &Value, limits: (usize, u64)) -> Step<Result<(usize, usize), String>> {
+        let mut query = search.clone();
+        (query["max_frames"], query["max_tokens"]) = (limits.0.into(), limits.1.into());
+        let intent = if self.session.options.query.is_some() { "user-query" } else { "query" };
+        let request = self.envelope("query", "query", query);
+        let exchange =
+            self.ask(intent, &format!("survey for {}, up to {} frames", search["goal"], limits.0), request)?;
+        let reply = first_reply(&exchange);
+        Ok(if reply.get("type").is("frames") {
+            let bytes = exchange.messages().map(|(_, body)| body.bytes().len()).sum();
+            Ok((reply.get("result").get("frames").items().len(), bytes))
+        } else if reply.get("type").is("error") {
+            let busy = if is_transient(reply) { ", even when asked again" } else { "" };
+            Err(format!("error {}{busy}: {}", reply.get("code"), reply.get("message")))
+        } else {
+            Err(exchange.silence(exchange.sent[0].channel))
+        })
+    }
+
+    fn explain_emptiness(&mut self) {
+        for check in checks::ABOUT_FRAMES.iter().filter(|check| (check.gate)(&self.survey).is_none()) {
+            let reason = "nothing to judge: no frame was served; pass --query with words that it finds".into();
+            self.session.record(&Entry::Skipped { check: check.info.name.into(), rule: None, reason });
+        }
+    }
+}
