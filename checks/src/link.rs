@@ -27,9 +27,9 @@ pub trait Link {
     /// The events that have arrived, waiting up to `wait` for the first.
     fn receive(&mut self, wait: Duration) -> Vec<Event>;
 
-    /// How many bytes have arrived of a message that is not yet complete.
-    fn unfinished_bytes(&self) -> usize {
-        0
+    /// How many bytes have arrived of a message that is not yet complete, and those bytes if they are few.
+    fn unfinished(&self) -> (usize, Option<Vec<u8>>) {
+        (0, None)
     }
 
     /// Closes the provider's input.

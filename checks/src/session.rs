@@ -188,7 +188,8 @@ impl<'a> Session<'a> {
         let seconds = patience.as_millis() as f64 / 1000.0;
         exchange.ending = Ending::TimedOut { seconds };
         self.stalls += 1;
-        if let bytes @ 1.. = self.link.unfinished_bytes() {
+        if let (bytes @ 1.., start) = self.link.unfinished() {
+            exchange.events.extend(start.map(|start| Event::Message { channel: 0, body: start.into(), sse: None }));
             let problem = format!("it wrote {bytes} bytes and never ended the message");
             exchange.events.push(Event::Unframed { channel: 0, problem });
         }

@@ -256,9 +256,9 @@ impl Exchange {
             return format!("the request failed: {error}");
         }
         match (&self.ending, self.status(channel)) {
+            _ if self.is_unframed() => "its output could not be read as a message".into(),
             (Ending::TimedOut { seconds }, _) => format!("nothing came within {seconds} s"),
             (Ending::Flooded, _) => "a flood of other output came instead".into(),
-            _ if self.is_unframed() => "its output could not be read as a message".into(),
             (_, Some(status)) => format!("HTTP {status} came without a reply in its body"),
             _ => "nothing readable came".into(),
         }

@@ -5,7 +5,7 @@ use std::time::Duration;
 use serde_json::{Value, json};
 
 use super::prober::{initialize_params, modern_meta, post_head, stream_head};
-use super::{R4, R5};
+use super::{R4, R5, Revision, Revisions};
 use crate::json::Node;
 use crate::jsonrpc::{self, METHOD_NOT_FOUND, request};
 use crate::session::{PARTING, Session, Step};
@@ -33,6 +33,8 @@ pub struct Eras {
     pub offer: Option<String>,
     /// An `initialize` with an impossible version that got a result. It saves a start.
     pub countered: Option<Exchange>,
+    /// Over HTTP, the `initialize` that found it. A server may have no second session to give.
+    pub opened: Option<(Revision, Exchange)>,
     /// Its refusal of a plain `initialize`.
     pub refusal: Option<Exchange>,
 }
@@ -54,6 +56,7 @@ impl Eras {
             || code(discover).is_some_and(|code| MODERN_CODES.contains(&code)) && !is_refused
             || initialize.get("error").to_string().contains(R5.date()) && !is_refused && !is_other;
         self.legacy |= has(initialize, &["protocolVersion", "serverInfo", "capabilities"])
+            || initialize.get("result").exists() && code(discover).is_some()
             || !self.modern && code(initialize).is_some_and(|code| code != METHOD_NOT_FOUND);
         self.may_be_legacy = true;
         self.speaks_jsonrpc |= jsonrpc::is_spoken_in(exchange);
@@ -88,12 +91,12 @@ pub fn hello(session: &mut Session, with_discover: bool) -> Exchange {
 pub fn await_hello(session: &mut Session, hello: &mut Exchange, is_other: fn(&Exchange) -> bool) -> Option<Eras> {
     let has = |exchange: &Exchange, id| response(exchange, id).exists();
     let is_garbled = |exchange: &Exchange| {
-        exchange.messages().any(|(_, body)| body.parsed().is_err() && body.text().contains("\"protocolVersion\""))
+        exchange.messages().any(|(_, body)| body.parsed().is_err() && body.text().contains("protocolVersion"))
     };
     let is_modern =
         |exchange: &Exchange| response(exchange, DISCOVER_ID).get("result").get("supportedVersions").exists();
     session.wait(hello, |hello| is_other(hello) || has(hello, INITIALIZE_ID) || is_modern(hello) || is_garbled(hello));
-    if is_other(hello) || hello.is_broken() && !has(hello, INITIALIZE_ID) && !is_modern(hello) {
+    if is_other(hello) || hello.is_broken() && !has(hello, INITIALIZE_ID) && !is_modern(hello) && !is_garbled(hello) {
         return None;
     }
     // Replies may overtake each other. Closing the input loses some, so that comes second.
@@ -147,13 +150,16 @@ fn plain_initialize(session: &mut Session) -> Exchange {
 fn over_http(session: &mut Session) -> Step<Eras> {
     let mut eras = Eras::default();
     let mut statuses = Vec::new();
-    for (message, revision, id) in [
-        (discover(), R5, DISCOVER_ID),
-        (request(INITIALIZE_ID, "initialize", initialize_params(R4.date())), R4, INITIALIZE_ID),
-    ] {
+    let wanted = session.options.revisions;
+    let asked = if let Revisions::One(revision) = wanted { revision.min(R4) } else { R4 };
+    let initialize = request(INITIALIZE_ID, "initialize", initialize_params(asked.date()));
+    for (message, revision, id) in [(discover(), R5, DISCOVER_ID), (initialize, asked, INITIALIZE_ID)] {
         session.forgive_stalls();
         session.connect()?;
-        let (mut exchange, body) = (session.exchange("detect", ""), (&message).into());
+        let (mut exchange, body) = (
+            Exchange::new("mcp-lifecycle", "initialize", format!("initialize with version {asked}")),
+            (&message).into(),
+        );
         let head = post_head(revision, None, &body);
         let channel = session.send_with(&mut exchange, body, Some(head));
         let is_primed = |exchange: &Exchange| {
@@ -165,8 +171,11 @@ fn over_http(session: &mut Session) -> Step<Eras> {
         session.wait(&mut exchange, |exchange| exchange.all_ended() || response(exchange, id).exists());
         eras.learn(&exchange);
         statuses.push(exchange.status(channel));
-        if let Some(session_id) = exchange.head(channel).and_then(|(_, headers)| headers.get("mcp-session-id")) {
-            eras.legacy |= revision == R4 && is_primed(&exchange);
+        if id == INITIALIZE_ID && wanted != Revisions::One(R5) && response(&exchange, id).get("result").exists() {
+            session.linger(&mut exchange, Duration::from_secs(1), Exchange::all_ended);
+            eras.opened = Some((asked, exchange));
+        } else if let Some(session_id) = exchange.head(channel).and_then(|(_, headers)| headers.get("mcp-session-id")) {
+            eras.legacy |= revision != R5 && is_primed(&exchange);
             end_session(session, session_id);
         }
     }

@@ -43,7 +43,7 @@ pub static HTTP: &[Mode<Edit>] = modes! {
     "event-ids-restart", "mcp-http M-event-ids", "Number the events of each stream from 0" ["http"] => Sent(|out| out.stream.id_prefix = out.stream.id_prefix.take().map(|_| "e".into()));
     "stream-stays-open", "mcp-http M-stream-ends", "Keep a stream open after its response" ["http 2025-11-25"] => Sent(|out| out.stream.stays_open = out.stream.is_used);
     "unprimed-stream", "mcp-http M-stream-primed", "Open streams without an empty event" ["http"] => Sent(|out| out.stream.id_prefix = None);
-    "session-id-with-space", "mcp-sessions M-session-id", "Put a space in the session id" ["http"] => Sent(|out| out.session_alias = Some("the session of this client"));
+    "session-id-with-space", "mcp-sessions M-session-id M-session-random", "Give every session one id, with spaces in it" ["http"] => Sent(|out| out.session_alias = Some("the session of this client"));
     "counted-session-id", "mcp-sessions M-session-random", "Use a short session id" ["http"] => Sent(|out| out.session_alias = Some("1"));
     "missing-session-500", "mcp-sessions M-session-required", "Answer a request without a session id with 500" ["http"] => Sent(|out| if out.reply["error"]["message"] == "Mcp-Session-Id is required" { out.status = 500 });
     "dead-session-400", "mcp-sessions M-session-ended", "Answer an ended session with 400" ["http"] => Sent(|out| if !is_stateless(out) { restatus(out, 404, 400) });

@@ -35,8 +35,8 @@ impl Framer {
         Self { framing, announced: None, limit, pending: Vec::new() }
     }
 
-    pub fn pending_bytes(&self) -> usize {
-        self.pending.len()
+    pub fn pending(&self) -> &[u8] {
+        &self.pending
     }
 
     /// Adds the messages that `bytes` complete. After an error the stream cannot be read on.

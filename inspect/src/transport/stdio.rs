@@ -3,7 +3,6 @@
 use std::collections::VecDeque;
 use std::io::Read;
 use std::process::{ExitStatus, Stdio as Pipe};
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
@@ -47,7 +46,7 @@ struct Running {
 #[derive(Default)]
 struct Seen {
     stderr: Mutex<VecDeque<u8>>,
-    unfinished: AtomicUsize,
+    unfinished: Mutex<(usize, Option<Vec<u8>>)>,
 }
 
 impl Seen {
@@ -127,8 +126,8 @@ impl Link for StdioLink {
         self.running.as_ref().map_or_else(gone, |running| running.inbox.take(wait))
     }
 
-    fn unfinished_bytes(&self) -> usize {
-        self.seen.unfinished.load(Ordering::Relaxed)
+    fn unfinished(&self) -> (usize, Option<Vec<u8>>) {
+        self.seen.unfinished.lock().unwrap_or_else(PoisonError::into_inner).clone()
     }
 
     fn close_input(&mut self) {
@@ -227,7 +226,9 @@ async fn read(mut stdout: ChildStdout, mut framer: Framer, outbox: Outbox, seen:
         let mut messages = Vec::new();
         let problem = framer.push(&buffer[..count], &mut messages).err();
         let is_lost = problem.is_some();
-        seen.unfinished.store(framer.pending_bytes(), Ordering::Relaxed);
+        let pending = framer.pending();
+        *seen.unfinished.lock().unwrap_or_else(PoisonError::into_inner) =
+            (pending.len(), (pending.len() <= READ_BYTES).then(|| pending.to_vec()));
         let messages = messages.into_iter().map(|bytes| Event::Message { channel: 0, body: bytes.into(), sse: None });
         outbox.put(messages.chain(problem.map(|problem| Event::Unframed { channel: 0, problem })).collect()).await;
         if is_lost {

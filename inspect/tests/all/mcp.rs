@@ -93,6 +93,42 @@ fn missing_credentials_give_no_verdict_after_the_401_is_checked() {
 }
 
 #[test]
+fn a_server_with_one_session_to_give_is_not_accused() {
+    let is_taken = std::sync::atomic::AtomicBool::new(false);
+    let url = http_server(move |request, stream| {
+        let message: serde_json::Value = serde_json::from_str(request.rsplit('\n').next().unwrap()).unwrap_or_default();
+        let (status, outcome) = match message["method"].as_str() {
+            Some("initialize") if !is_taken.swap(true, std::sync::atomic::Ordering::Relaxed) => (
+                200,
+                r#""result":{"protocolVersion":"2025-11-25","capabilities":{},"serverInfo":{"name":"a","version":"1"}}"#,
+            ),
+            Some("initialize") => (400, r#""error":{"code":-32600,"message":"already initialized"}"#),
+            Some("ping") => (200, r#""result":{}"#),
+            _ => return respond(stream, if message["id"].is_null() { 202 } else { 400 }, "", ""),
+        };
+        respond(
+            stream,
+            status,
+            "content-type: application/json\r\n",
+            &format!(r#"{{"jsonrpc":"2.0","id":{},{outcome}}}"#, message["id"]),
+        )
+    });
+    let run = inspect(&["http", "--only", "mcp-lifecycle", &url]);
+    assert!(run.code == 0 && run.stdout.contains("no second session"), "{}", run.stdout);
+}
+
+#[test]
+fn replies_that_lack_their_newline_are_still_recognised() {
+    for (protocol, check) in [("mcp", "jsonrpc-messages"), ("cgp", "wire-framing")] {
+        let script = format!(
+            r#""$INSPECT" example-provider --protocol {protocol} | while read -r line; do printf %s "$line"; done"#
+        );
+        let report = judge_script(&["--timeout", "0.5", "--start-timeout", "3"], &script).report();
+        assert!(report.protocol == protocol && failed(&report).contains(&check), "{report:#?}");
+    }
+}
+
+#[test]
 fn an_endpoint_of_another_origin_is_not_followed() {
     let elsewhere = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     elsewhere.set_nonblocking(true).unwrap();

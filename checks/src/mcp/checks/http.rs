@@ -146,7 +146,9 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
 }
 
 fn audit_accepted(turn: &Turn, call: &Call, audit: &mut Audit) {
-    let Some(status) = turn.status(call) else { return };
+    let Some(status) = turn.status(call) else {
+        return audit.broke(&ACCEPTED, Fault::new(format!("{} got no status: {}", call.method(), turn.silence(call))));
+    };
     let has_body = turn.exchange.messages().any(|(channel, _)| channel == call.sent.channel);
     // Any notification may be refused, but for the one that the lifecycle requires.
     if status < 400 || call.method() == "notifications/initialized" {

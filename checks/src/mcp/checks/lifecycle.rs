@@ -2,12 +2,12 @@ use std::time::Duration;
 
 use super::{always, outcome_fault};
 use crate::CheckInfo;
-use crate::jsonrpc::{Call, Caller, Turn};
+use crate::jsonrpc::{Call, Caller, Turn, reply_to};
 use crate::judge::{Audit, Fault};
 use crate::mcp::eras::IMPOSSIBLE;
 use crate::mcp::{Check, Prober, R5, Revision, Survey};
 use crate::session::Step;
-use crate::transcript::Entry;
+use crate::transcript::{Entry, Exchange};
 
 rules! {
     INITIALIZE: Error "M-initialize" [R1, R4], "basic/lifecycle, Initialization",
@@ -58,6 +58,15 @@ fn probe(prober: &mut Prober) -> Step {
         Some(countered) => vec![countered],
         None => prober.shake_hands("impossible-version", IMPOSSIBLE)?,
     };
+    let succeeded = |exchanges: &[Exchange]| exchanges.last().is_some_and(|last| reply_to(last).get("result").exists());
+    // The control: it may be the second session that is refused, not the version.
+    if !succeeded(&exchanges)
+        && prober.session.is_http()
+        && !succeeded(&prober.shake_hands("control", prober.survey.revision.date())?)
+    {
+        prober.session.skip(Some(&VERSION), "nothing to judge: the server opens no second session");
+        return Ok(());
+    }
     prober.note(&Entry::Connected);
     exchanges.into_iter().for_each(|exchange| drop(prober.commit(exchange)));
     Ok(())

@@ -69,7 +69,8 @@ fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
     if let Some(call) = turn.answered("get-prompt") {
         // A made-up argument may rightly be refused.
         let has_arguments = call.params().get("arguments").members().next().is_some();
-        let is_unknown = call.code() == Some(METHOD_NOT_FOUND) || call.code() == Some(INVALID_PARAMS) && !has_arguments;
+        let is_unknown =
+            call.code() == Some(METHOD_NOT_FOUND) || call.is_error() && call.code() != Some(-32021) && !has_arguments;
         if is_unknown || call.succeeded() {
             audit.expect(&GET, !is_unknown, || outcome_fault(call, turn.probe()).expected("its messages"));
         }

@@ -5,7 +5,7 @@ use serde_json::json;
 use super::outcome_fault;
 use crate::CheckInfo;
 use crate::json::Node;
-use crate::jsonrpc::{Caller, Turn};
+use crate::jsonrpc::{Caller, METHOD_NOT_FOUND, Turn};
 use crate::judge::{Audit, Fault};
 use crate::mcp::{Check, Prober, R4, Survey};
 use crate::schema::{self, Outcome};
@@ -59,7 +59,11 @@ fn probe(prober: &mut Prober) -> Step {
 
 fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     if let Some(call) = turn.answered("unknown-tool").or(turn.answered("nameless-call")) {
-        audit.expect(&UNKNOWN, call.is_error(), || outcome_fault(call, turn.probe()).expected("an error"));
+        // To a call without a name, -32601 says that there is no `tools/call` at all.
+        let lacks_method = turn.intent() == "nameless-call" && call.code() == Some(METHOD_NOT_FOUND);
+        audit.expect(&UNKNOWN, call.is_error() && !lacks_method, || {
+            outcome_fault(call, turn.probe()).expected("error -32602")
+        });
     }
     let Some(call) = turn.answered("list").filter(|call| call.method() == "tools/list") else { return };
     let tools: Vec<_> = call.result().get("tools").items().collect();

@@ -100,8 +100,13 @@ impl Prober<'_, '_> {
             }
         }
         self.survey.ledger = crate::jsonrpc::Ledger::new(self.survey.ledger.dialect);
-        let request = self.request("initialize", initialize_params(version));
-        let exchange = self.attempt(intent, &format!("initialize with version {version}"), vec![(&request).into()]);
+        let exchange = match self.eras.opened.take_if(|(asked, _)| asked.date() == version) {
+            Some((_, opened)) => opened,
+            None => {
+                let request = self.request("initialize", initialize_params(version));
+                self.attempt(intent, &format!("initialize with version {version}"), vec![(&request).into()])
+            }
+        };
         self.take_session_id(&exchange);
         exchanges.push(exchange);
         Ok(exchanges)
