@@ -15,7 +15,7 @@ const HEAD_START: Duration = Duration::from_millis(200);
 pub enum Found {
     /// With the opening exchange, if the connection is still fit for the run.
     Cgp(Option<Exchange>),
-    Mcp(Eras),
+    Mcp(Box<Eras>),
     Jsonrpc,
 }
 
@@ -33,7 +33,7 @@ pub fn protocol(session: &mut Session) -> Step<Found> {
     let found = match session.options.protocol {
         Some(Protocol::Cgp) => Found::Cgp(None),
         Some(Protocol::Jsonrpc) => Found::Jsonrpc,
-        Some(Protocol::Mcp) => Found::Mcp(mcp::find_eras(session)?),
+        Some(Protocol::Mcp) => Found::Mcp(mcp::find_eras(session)?.into()),
         None => any_protocol(session)?,
     };
     session.renew_patience();
@@ -63,7 +63,7 @@ fn any_protocol(session: &mut Session) -> Step<Found> {
             return Ok(Found::Cgp(cgp::resync(session, &mut opened, hello.sent.len()).then_some(opened)));
         }
         if let Some(eras) = eras.filter(Eras::is_mcp) {
-            return Ok(Found::Mcp(eras));
+            return Ok(Found::Mcp(eras.into()));
         }
     }
     session.settle(&opened);
@@ -83,7 +83,7 @@ fn one_at_a_time(session: &mut Session, first: &Exchange) -> Step<Found> {
     });
     let eras = mcp::find_eras(session)?;
     if eras.is_mcp() {
-        return Ok(Found::Mcp(eras));
+        return Ok(Found::Mcp(eras.into()));
     }
     session.forgive_stalls();
     session.connect()?;

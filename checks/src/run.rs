@@ -83,7 +83,7 @@ pub fn run(link: &mut dyn Link, options: &Options, observer: &mut dyn Observer) 
     let mut session = Session::new(link, options, observer);
     match detect::protocol(&mut session) {
         Ok(detect::Found::Cgp(opening)) => cgp::run(&mut session, opening),
-        Ok(detect::Found::Mcp(eras)) => mcp::run(&mut session, eras),
+        Ok(detect::Found::Mcp(eras)) => mcp::run(&mut session, *eras),
         Ok(detect::Found::Jsonrpc) => jsonrpc::run(&mut session),
         Err(blocked) => session.no_verdict(blocked.0),
     }
