@@ -16,6 +16,8 @@ RELABELLED = {
     "empty-vector-accepted": "error",
     # The fixed probes send no deeply nested input.
     "dies-on-deep-nesting": "legal",
+    # A list may change over time, and one connection cannot show that the read was the cause.
+    "list-grows-after-read": "warning",
 }
 
 
@@ -31,7 +33,7 @@ def cases():
                 yield pytest.param(protocol, mode, transport, id=f"{protocol}-{mode['mode']}-{transport}")
 
 
-@pytest.mark.parametrize(("protocol", "mode", "transport"), cases())
+@pytest.mark.parametrize(("protocol", "mode", "transport"), list(cases()))
 def test_peer_gets_its_verdict(protocol, mode, transport):
     command = program(protocol) + ([mode["mode"]] if mode["mode"] else [])
     flags = ["--timeout", "3", *FLAGS[protocol], *mode.get("args", [])]

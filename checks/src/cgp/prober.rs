@@ -87,17 +87,29 @@ pub fn resync(session: &mut Session, opened: &mut Exchange, strays: usize) -> bo
     if first_reply(opened).get("capabilities").get("correlation").is_true() {
         request["id"] = "resync".into();
     }
-    session.send(&mut rest, &request);
-    let refusals = |exchange: &Exchange| {
-        exchange.messages().take_while(|(_, body)| body.json().get("code").is("bad_request")).count()
-    };
+    let is_refusal = |body: &Body| body.json().get("code").is("bad_request");
+    let refusals = |exchange: &Exchange| exchange.messages().filter(|(_, body)| is_refusal(body)).count();
     let patience = session.patience();
-    session.linger(&mut rest, patience, |rest| refusals(rest) > strays || rest.messages().count() > refusals(rest));
-    let others: Vec<_> = rest.messages().skip(refusals(&rest)).collect();
-    let in_step = matches!(others[..], [(_, only)] if only.json().get("type").is("frames")
-        && only.json().get("id").str() == request["id"].as_str());
+    // Replies may overtake each other, so refusals that the first answer passed get a second round trip to arrive.
+    for asked in 1..=2 {
+        session.send(&mut rest, &request);
+        session.linger(&mut rest, patience, |rest| {
+            refusals(rest) > strays || rest.messages().count() >= refusals(rest) + asked
+        });
+        let answers: Vec<_> = rest.messages().filter(|(_, body)| !is_refusal(body)).collect();
+        let in_step = answers.len() == asked
+            && answers.iter().all(|(_, answer)| {
+                answer.json().get("type").is("frames") && answer.json().get("id").str() == request["id"].as_str()
+            });
+        if !in_step || rest.is_broken() {
+            return false;
+        }
+        if refusals(&rest) == strays {
+            return true;
+        }
+    }
     // A provider that refused only some of them may still be about to refuse the rest.
-    in_step && !rest.is_broken() && [0, strays].contains(&refusals(&rest))
+    refusals(&rest) == 0
 }
 
 impl<'s, 'a> Prober<'s, 'a> {
