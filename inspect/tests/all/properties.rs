@@ -2,11 +2,17 @@
 
 use inspect::checks::cgp::instant::Instant;
 use inspect::checks::cgp::{digest, range};
+use inspect::checks::json::{rfc8785, same};
+use inspect::checks::random::Random;
+use inspect::checks::schema::generate::arbitrary;
+use inspect::checks::vectors::canonical::in_utf8_order;
+use inspect::checks::vectors::compare::{Comparison, assign};
 use inspect::transport::framing::{Framer, Framing};
 use inspect::transport::sse::EventStream;
 use proptest::collection::vec;
 use proptest::prelude::*;
 use proptest::test_runner::RngSeed;
+use serde_json::{Value, json};
 
 proptest! {
     #![proptest_config(ProptestConfig { rng_seed: RngSeed::Fixed(1), failure_persistence: None, ..Default::default() })]
@@ -43,5 +49,31 @@ proptest! {
         let at = |millis: u32, zeros| Instant::parse(&format!("2026-01-01T00:00:{:02}.{:03}{}Z", millis / 1000, millis % 1000, "0".repeat(zeros))).unwrap();
         prop_assert_eq!(at(a, 0).cmp(&at(b, zeros)), a.cmp(&b));
         prop_assert!(at(a, 0).neighbours().iter().all(|pin| Instant::parse(pin).is_some()));
+    }
+
+    #[test]
+    fn canonical_text_keeps_the_value_and_is_its_own_canonical_form(seed in any::<u64>()) {
+        let value = arbitrary(&json!({"type": "object", "additionalProperties": {}}), &mut Random::new(seed));
+        for spell in [rfc8785, in_utf8_order] {
+            let read: Value = serde_json::from_str(&spell(&value)).unwrap();
+            prop_assert!(same(&read, &value));
+            prop_assert_eq!(spell(&read), spell(&value));
+        }
+    }
+
+    #[test]
+    fn an_unordered_matcher_accepts_exactly_the_permutations(a in vec(0..3_u8, 0..5), b in vec(0..3_u8, 0..5)) {
+        let sorted = |mut list: Vec<u8>| { list.sort_unstable(); list };
+        let difference = Comparison { matchers: true, ..Comparison::default() }.difference(&json!({"$unordered": a}), &json!(b));
+        prop_assert_eq!(difference.is_none(), sorted(a) == sorted(b));
+    }
+
+    #[test]
+    fn an_assignment_is_found_whenever_one_exists(fits in vec(any::<bool>(), 9)) {
+        let is_valid = |order: &[usize]| order.iter().enumerate().all(|(wanted, item)| fits[3 * wanted + item]);
+        let orders = [[0, 1, 2], [0, 2, 1], [1, 0, 2], [1, 2, 0], [2, 0, 1], [2, 1, 0]];
+        let found = assign(3, &|wanted, item| fits[3 * wanted + item]);
+        prop_assert_eq!(found.is_some(), orders.iter().any(|order| is_valid(order)));
+        prop_assert!(found.is_none_or(|order| is_valid(&order) && orders.iter().any(|known| known[..] == order)));
     }
 }
