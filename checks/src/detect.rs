@@ -6,11 +6,13 @@ use std::time::Duration;
 
 use crate::mcp::{self, Eras};
 use crate::session::{Blocked, Session, Step};
-use crate::transcript::Exchange;
+use crate::transcript::{Body, Exchange};
 use crate::{Protocol, cgp, evidence, jsonrpc};
 
 /// A CGP provider that answers within this time sees nothing but CGP.
 const HEAD_START: Duration = Duration::from_millis(200);
+/// The CGP handshake, `server/discover` and `initialize`.
+const OPENING_LINES: usize = 3;
 
 pub enum Found {
     /// With the opening exchange, if the connection is still fit for the run.
@@ -19,14 +21,22 @@ pub enum Found {
     Jsonrpc,
 }
 
+fn is_cgp(body: &Body) -> bool {
+    // Web frameworks have error bodies of their own.
+    let is_foreign_error = body.json().get("type").is("error") && !body.json().get("message").exists();
+    cgp::is_reply(body) && !jsonrpc::is_message(body) && !is_foreign_error || body.text().contains("\"handshake_ack\"")
+}
+
 fn speaks_cgp(exchange: &Exchange) -> bool {
-    let is_cgp = |body: &crate::transcript::Body| {
-        // Web frameworks have error bodies of their own.
-        let is_foreign_error = body.json().get("type").is("error") && !body.json().get("message").exists();
-        cgp::is_reply(body) && !jsonrpc::is_message(body) && !is_foreign_error
-            || body.text().contains("\"handshake_ack\"")
-    };
     exchange.messages().any(|(_, body)| is_cgp(body))
+}
+
+/// A log line can look like a CGP error without a code, so on stdio it takes one for each line that is sent.
+fn surely_speaks_cgp(exchange: &Exchange) -> bool {
+    let may_be_log = |body: &Body| body.json().get("type").is("error") && !body.json().get("code").has_text();
+    let (vague, clear): (Vec<_>, Vec<_>) =
+        exchange.messages().filter(|(_, body)| is_cgp(body)).partition(|(_, body)| may_be_log(body));
+    !clear.is_empty() || vague.len() >= OPENING_LINES
 }
 
 pub fn protocol(session: &mut Session) -> Step<Found> {
@@ -51,15 +61,16 @@ fn any_protocol(session: &mut Session) -> Step<Found> {
     } else {
         session.linger(&mut opened, HEAD_START, |opened| speaks_cgp(opened) || jsonrpc::is_spoken_in(opened));
     }
-    if speaks_cgp(&opened) && !matches!(opened.status(opened.sent[0].channel), Some(401 | 403)) {
+    let is_cgp = if session.is_http() { speaks_cgp(&opened) } else { surely_speaks_cgp(&opened) };
+    if is_cgp && !matches!(opened.status(opened.sent[0].channel), Some(401 | 403)) {
         return Ok(Found::Cgp(Some(opened)));
     }
     if !session.is_http() && !opened.is_broken() {
         let mut hello = mcp::hello(session, true);
         hello.events = std::mem::take(&mut opened.events);
-        let eras = mcp::await_hello(session, &mut hello, speaks_cgp);
+        let eras = mcp::await_hello(session, &mut hello, surely_speaks_cgp);
         (opened.events, opened.ending) = (hello.events, hello.ending);
-        if speaks_cgp(&opened) {
+        if surely_speaks_cgp(&opened) {
             return Ok(Found::Cgp(cgp::resync(session, &mut opened, hello.sent.len()).then_some(opened)));
         }
         if let Some(eras) = eras.filter(Eras::is_mcp) {

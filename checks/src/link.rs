@@ -1,7 +1,7 @@
 //! What the checks need from a transport.
 
 use std::io::Read;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -26,6 +26,15 @@ pub trait Link {
 
     /// The events that have arrived, waiting up to `wait` for the first.
     fn receive(&mut self, wait: Duration) -> Vec<Event>;
+
+    /// The clock that deadlines go by. A simulated link has one of its own, and never waits.
+    fn now(&self) -> Instant {
+        Instant::now()
+    }
+
+    fn sleep(&mut self, pause: Duration) {
+        std::thread::sleep(pause);
+    }
 
     /// How many bytes have arrived of a message that is not yet complete, and those bytes if they are few.
     fn unfinished(&self) -> (usize, Option<Vec<u8>>) {

@@ -1,5 +1,7 @@
 //! Drives a link: sends, waits with a deadline, and keeps a broken provider from eating the run.
 
+mod throttle;
+
 use std::time::{Duration, Instant};
 
 use crate::judge::Judge;
@@ -59,6 +61,8 @@ pub struct Session<'a> {
     pub check: &'static str,
     /// The seed of the generated request that is being sent.
     pub(crate) seed: Option<u64>,
+    /// The timeouts that a tool call has needed while it reported progress. Calls that ask for none get as many.
+    pub(crate) slowest_call: u32,
     /// When the process was started, until it first speaks.
     starting: Option<Instant>,
     /// How long the provider took to first speak.
@@ -68,6 +72,7 @@ pub struct Session<'a> {
     starts: usize,
     stalls: usize,
     losses: usize,
+    throttle: throttle::Throttle,
 }
 
 impl<'a> Session<'a> {
@@ -79,6 +84,7 @@ impl<'a> Session<'a> {
             observer,
             check: "",
             seed: None,
+            slowest_call: 0,
             starting: None,
             start_up: None,
             connected: false,
@@ -86,6 +92,7 @@ impl<'a> Session<'a> {
             starts: 0,
             stalls: 0,
             losses: 0,
+            throttle: Default::default(),
         }
     }
 
@@ -109,7 +116,7 @@ impl<'a> Session<'a> {
         }
         self.link.open().map_err(Blocked)?;
         self.connected = true;
-        self.starting = Some(Instant::now());
+        self.starting = Some(self.link.now());
         Ok(())
     }
 
@@ -132,7 +139,7 @@ impl<'a> Session<'a> {
         if self.stalls >= MAX_STALLS {
             return Err(Blocked(format!("the provider hung or flooded {MAX_STALLS} times")));
         }
-        Ok(())
+        self.throttle.gave_up.clone().map_or(Ok(()), |reason| Err(Blocked(reason)))
     }
 
     /// Allows more stalls, but remembers that there was one: start-up is not waited for in full again.
@@ -197,7 +204,7 @@ impl<'a> Session<'a> {
 
     /// Gathers events until `done`, or for `limit`. Says whether `done` was reached.
     pub fn linger(&mut self, exchange: &mut Exchange, limit: Duration, done: impl Fn(&Exchange) -> bool) -> bool {
-        let deadline = Instant::now() + limit;
+        let mut deadline = self.link.now() + limit;
         let mut weight: usize = exchange.messages().map(|(_, body)| body.weight()).sum();
         let mut expired = false;
         while !done(exchange) {
@@ -209,9 +216,13 @@ impl<'a> Session<'a> {
                 self.stalls += 1;
                 return false;
             }
-            let left = deadline.saturating_duration_since(Instant::now());
+            let left = deadline.saturating_duration_since(self.link.now());
             expired = left.is_zero();
             for event in self.link.receive(left) {
+                if let Some(pause) = self.take_refusal(exchange, &event) {
+                    deadline += pause;
+                    continue;
+                }
                 if let Event::Message { body, .. } = &event {
                     weight += body.weight();
                 }
@@ -231,7 +242,7 @@ impl<'a> Session<'a> {
             _ => false,
         };
         if let Some(started) = self.starting.take_if(|_| speaks) {
-            self.start_up = self.start_up.max(Some(started.elapsed()));
+            self.start_up = self.start_up.max(Some(self.link.now() - started));
         }
     }
 

@@ -1,12 +1,14 @@
 //! Honest providers, each with a table of faults. They share no code with the judge.
+//!
+//! Tests can run [`cgp::Provider`] and [`mcp::Server`] in their own process, with edits of their own.
 
 #[macro_use]
-mod mode;
+pub mod mode;
 
 mod adapter;
 pub mod cgp;
 pub mod mcp;
-mod rpc;
+pub mod rpc;
 mod serve;
 
 use std::ffi::OsString;
@@ -16,6 +18,8 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
+
+pub use serve::Output;
 
 /// A small provider that is honest, unless it is told to break one rule
 #[derive(Parser)]

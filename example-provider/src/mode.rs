@@ -1,5 +1,7 @@
 //! A mode is one named edit to an honest provider.
 
+use std::cell::Cell;
+
 use clap::builder::{PossibleValue, PossibleValuesParser};
 use serde_json::Value;
 
@@ -34,12 +36,25 @@ impl<Edit> Mode<Edit> {
 }
 
 /// The values of `--misbehave` and of `--variant`.
-pub fn listings<Edit: 'static>(
+pub(crate) fn listings<Edit: 'static>(
     modes: impl Iterator<Item = &'static Mode<Edit>>,
 ) -> (PossibleValuesParser, PossibleValuesParser) {
     let (variants, faults): (Vec<_>, Vec<_>) = modes.partition(|mode| mode.trips.is_empty());
     let parser = |modes: Vec<&Mode<Edit>>| PossibleValuesParser::new(modes.into_iter().map(Mode::listing));
     (parser(faults), parser(variants))
+}
+
+thread_local! {
+    static COUNT: Cell<usize> = const { Cell::new(0) };
+}
+
+/// Counts its calls. A thread serves one provider in one mode, so one counter serves them all.
+pub fn nth() -> usize {
+    COUNT.replace(COUNT.get() + 1)
+}
+
+pub(crate) fn count_afresh() {
+    COUNT.set(0);
 }
 
 /// Removes the member at a JSON Pointer, if it is there.

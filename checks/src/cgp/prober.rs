@@ -1,5 +1,6 @@
 //! Talks CGP over a session: handshakes, requests and restarts.
 
+mod asking;
 mod search;
 
 use std::cell::Cell;
@@ -20,18 +21,21 @@ use crate::transcript::{Body, Entry, Exchange};
 
 pub const LATER_MINOR: &str = "contextgraph/1.7";
 const MAX_REHASHED_BYTES: u64 = 1 << 30;
-const RETRIES: u32 = 3;
 
 pub struct Prober<'s, 'a> {
     pub session: &'s mut Session<'a>,
     pub survey: Survey,
     /// The query that the survey got most from, without its limits.
     search: Value,
+    /// How that search has been changed for the time being, in words.
+    variation: &'static str,
     /// The limits under which it got them.
     widest: (usize, u64),
     /// The opening handshake was not acknowledged, so its parts must be tried one by one.
     pub(super) opening_failed: bool,
     requests: usize,
+    /// How long it has been waited for since it last served a query.
+    outage: Duration,
     hashed_bytes: u64,
     checked_claims: HashSet<u64>,
 }
@@ -51,18 +55,6 @@ pub fn is_reply(body: &Body) -> bool {
 
 pub fn first_reply(exchange: &Exchange) -> Node<'_> {
     exchange.messages().find(|(_, body)| is_reply(body)).map_or(Node::absent(), |(_, body)| body.json())
-}
-
-/// An error that is about the provider's state, not about the request (X1, X2).
-fn may_pass(reply: Node) -> bool {
-    let lasting = [
-        "bad_request",
-        "unsupported_kind",
-        "unsupported_representation",
-        "incompatible_version",
-        "budget_unsatisfiable",
-    ];
-    reply.get("type").is("error") && !lasting.iter().any(|code| reply.get("code").is(code))
 }
 
 pub fn handshake(version: &str) -> Value {
@@ -121,9 +113,11 @@ impl<'s, 'a> Prober<'s, 'a> {
             session,
             survey,
             search,
+            variation: "",
             widest: (8, 4096),
             opening_failed: false,
             requests: 0,
+            outage: Duration::ZERO,
             hashed_bytes: 0,
             checked_claims: Default::default(),
         }
@@ -136,6 +130,9 @@ impl<'s, 'a> Prober<'s, 'a> {
 
     /// Puts an exchange on the record and audits it.
     pub fn commit(&mut self, exchange: Exchange) -> Exchange {
+        if self.session.is_turned_away() {
+            return exchange;
+        }
         self.session.settle(&exchange);
         self.rehash_cited_files(&exchange);
         let entry = Entry::Exchange(exchange);
@@ -269,34 +266,5 @@ impl<'s, 'a> Prober<'s, 'a> {
             request["id"] = format!("q{}", self.requests).into();
         }
         request
-    }
-
-    /// Sends one well-formed request, again after an error that may pass, and audits the replies.
-    pub fn ask(&mut self, intent: &str, probe: &str, mut request: Value) -> Step<Exchange> {
-        let mut tries = 0;
-        loop {
-            self.ready()?;
-            let mut exchange = self.attempt(intent, probe, std::slice::from_ref(&request));
-            if !self.survey.correlates() && !self.session.is_http() && self.survey.answers.len() < 2 {
-                // Without ids a second reply would pass for the next answer, so look for one early.
-                self.session.linger(&mut exchange, Duration::from_millis(3), |_| false);
-            }
-            tries += 1;
-            let is_retried = tries < RETRIES && may_pass(first_reply(&exchange));
-            if is_retried {
-                exchange.intent = "retried".into();
-            }
-            let exchange = self.commit(exchange);
-            if exchange.messages().filter(|(_, body)| is_reply(body)).count() > 1 && !self.survey.correlates() {
-                self.survey.answers.clear();
-            }
-            if !is_retried {
-                return Ok(exchange);
-            }
-            if let Some(Value::String(id)) = request.get_mut("id") {
-                id.push('r');
-            }
-            std::thread::sleep(Duration::from_millis(10) * tries);
-        }
     }
 }

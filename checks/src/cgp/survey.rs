@@ -20,7 +20,7 @@ pub const MAX_REMEMBERED: usize = 12_000;
 /// The text that is remembered of one frame, and of all of them.
 const MAX_FRAME_TEXT: usize = 16 << 10;
 const MAX_TEXT: usize = 12 << 20;
-const MAX_SEARCHES: usize = 8;
+const MAX_SEARCHES: usize = 24;
 const MAX_VERSIONS: usize = 64;
 
 /// A frame that the provider served.
@@ -34,13 +34,20 @@ pub struct Served {
     pub uri: Option<String>,
     pub targets: Vec<String>,
     pub bounds: Vec<Instant>,
-    /// The searches that find it with no filter or pin, and its rank in each.
+    /// The searches that find it with no kinds or anchors, and its rank in each.
     ranks: Vec<(u64, usize)>,
     /// The number of the answer that last held it.
     pub(super) last_seen: usize,
+    /// The query that it last answered.
+    last_query: Option<u64>,
 }
 
 impl Served {
+    /// A URI that anchors it.
+    pub(super) fn anchor(&self) -> Option<&String> {
+        self.uri.as_ref().or(self.targets.first())
+    }
+
     pub(super) fn rank_in(&self, search: u64) -> Option<usize> {
         self.ranks.iter().find(|(by, _)| *by == search).map(|(_, rank)| *rank)
     }
@@ -53,6 +60,8 @@ pub struct Survey {
     ack: Value,
     pub served: Vec<Served>,
     by_id: HashMap<String, Vec<usize>>,
+    /// The ids of frames whose content differed between two answers to one query.
+    pub(super) changing: HashSet<String>,
     text_bytes: usize,
     answer_count: usize,
     /// Whether some frame was served but not remembered.
@@ -66,6 +75,8 @@ pub struct Survey {
     pub(super) owed: usize,
     /// How many frames the last answer had.
     pub(super) last_count: usize,
+    /// Whether an answer has carried the id of its query.
+    pub(super) echoes_ids: bool,
     pub(super) has_signed: bool,
     /// Signatures that verified: most answers repeat them.
     pub(super) verified: RefCell<HashSet<[u8; 32]>>,
@@ -79,7 +90,8 @@ pub fn fingerprint(value: impl Hash) -> u64 {
 
 /// Stands for what a query searches for, apart from its limits and filters.
 pub fn search_of(query: Node) -> u64 {
-    fingerprint(["goal", "query_text", "embedding", "representation_preferences"].map(|m| query.get(m).value()))
+    let members = ["goal", "query_text", "embedding", "representation_preferences", "as_of"];
+    fingerprint(members.map(|member| query.get(member).value()))
 }
 
 pub fn frames_fingerprint(frames: Node) -> u64 {
@@ -93,6 +105,7 @@ impl Survey {
             ack: Value::Null,
             served: Vec::new(),
             by_id: HashMap::new(),
+            changing: HashSet::new(),
             text_bytes: 0,
             answer_count: 0,
             forgetful: false,
@@ -101,6 +114,7 @@ impl Survey {
             settled: HashSet::new(),
             owed: 0,
             last_count: 0,
+            echoes_ids: false,
             has_signed: false,
             verified: RefCell::default(),
         }
@@ -159,6 +173,7 @@ impl Survey {
         let reply = pair.reply();
         if let Some(body) = pair.reply.filter(|_| pair.id().exists() && pair.id().value() == reply.get("id").value()) {
             self.settled.insert(fingerprint(body.bytes()));
+            self.echoes_ids |= pair.got("frames");
         }
         if !self.is_acknowledged() && checks::is_usable_ack(reply) {
             self.ack = reply.to_value();
@@ -168,6 +183,9 @@ impl Survey {
                 members.insert("data_flow".into(), reply.get("provider").get("data_flow").to_value());
             }
             judge.declare(name, version, reply.get("protocol_version").str().unwrap_or_default(), &capabilities);
+        }
+        if pair.is_refused() {
+            self.last_count = 0;
         }
         let Some(result) = pair.result() else { return };
         if exchange.intent == "user-query" {
@@ -180,14 +198,17 @@ impl Survey {
         if exchange.sent.len() == 1 && self.answers.len() < MAX_REMEMBERED {
             self.answers.insert(fingerprint(query.value()), frames_fingerprint(result.get("frames")));
         }
-        let is_plain = query.exists() && ["kinds", "anchors", "as_of"].iter().all(|m| !query.get(m).exists());
-        let search = is_plain.then(|| search_of(query));
+        // Pins are many, so only the one that further probes build on is remembered as a search.
+        let is_plain = query.exists()
+            && ["kinds", "anchors"].iter().all(|member| !query.get(member).exists())
+            && (!query.get("as_of").exists() || exchange.intent == "control");
+        let (search, asked) = (is_plain.then(|| search_of(query)), query.value().map(fingerprint));
         for (rank, frame) in result.get("frames").items().enumerate() {
-            self.remember(frame, search.map(|search| (search, rank)));
+            self.remember(frame, search.map(|search| (search, rank)), asked);
         }
     }
 
-    fn remember(&mut self, frame: Node, found_by: Option<(u64, usize)>) {
+    fn remember(&mut self, frame: Node, found_by: Option<(u64, usize)>, asked: Option<u64>) {
         let Some(id) = frame.get("id").str() else { return };
         let text = |member| frame.get(member).str().map(str::to_owned);
         let same = |index: &&usize| self.served[**index].digest.as_deref() == frame.get("content_digest").str();
@@ -197,7 +218,7 @@ impl Survey {
                 |(search, _): &(u64, usize)| known.ranks.len() < MAX_SEARCHES && known.rank_in(*search).is_none();
             let new = found_by.filter(is_new);
             known.ranks.extend(new);
-            known.last_seen = self.answer_count;
+            (known.last_seen, known.last_query) = (self.answer_count, asked);
             return;
         }
         let targets = frame.get("relations").items().filter_map(|relation| relation.get("target_uri").str());
@@ -205,6 +226,13 @@ impl Survey {
         let texts = ["id", "content_digest", "kind", "uri", "valid_from", "valid_to"].map(|m| frame.get(m).str());
         let bytes: usize = texts.iter().flatten().chain(&targets).map(|text| text.len()).sum();
         let is_crowded = self.versions_of(id).count() >= MAX_VERSIONS;
+        let is_of_content = |content: &str| frame.get("content_digest").is(&super::digest(content.as_bytes()));
+        if asked.is_some()
+            && self.versions_of(id).any(|earlier| earlier.last_query == asked)
+            && frame.get("content").str().is_some_and(is_of_content)
+        {
+            self.changing.insert(id.into());
+        }
         if is_crowded || self.served.len() >= MAX_REMEMBERED || bytes > MAX_FRAME_TEXT || self.text_bytes > MAX_TEXT {
             self.forgetful = true;
             return;
@@ -222,6 +250,7 @@ impl Survey {
             bounds: ["valid_from", "valid_to"].iter().filter_map(|m| Instant::parse(frame.get(m).str()?)).collect(),
             ranks: Vec::from_iter(found_by),
             last_seen: self.answer_count,
+            last_query: asked,
         });
     }
 }

@@ -84,7 +84,10 @@ pub fn is_transient(reply: Node) -> bool {
 pub fn answers_sentinel(sentinel: &Sent, reply: &Body, bad: &Sent) -> bool {
     let (id, reply) = (sentinel.body.json().get("id"), reply.json());
     let is_for = |request: Node| request.exists() && request.value() == reply.get("id").value();
-    is_for(id) || !is_for(bad.body.json().get("id")) && (reply.get("type").is("frames") || is_transient(reply))
+    let bad = bad.body.json();
+    // A query without an id may be served, and its answer then has none either.
+    let may_be_for_bad = is_for(bad.get("id")) || id.exists() && !bad.get("id").exists() && bad.get("query").exists();
+    is_for(id) || !may_be_for_bad && (reply.get("type").is("frames") || is_transient(reply))
 }
 
 /// Whether a reply repeats, byte for byte, one that already answered its request.
@@ -183,7 +186,9 @@ impl<'e, 's> Turn<'e, 's> {
         // With replies still owed, the last one is the likeliest to be for this input.
         for reply in replies.into_iter().rev() {
             let repeat = is_repeat(self.survey, self.exchange, reply);
-            self.place(reply, |pair| std::ptr::eq(pair.sent, bad) && !repeat);
+            let id = reply.json().get("id");
+            let is_for_earlier = self.owed > 0 && id.is_set() && id.value() != bad.body.json().get("id").value();
+            self.place(reply, |pair| std::ptr::eq(pair.sent, bad) && !repeat && !is_for_earlier);
         }
         self.owed += usize::from(self.pairs[0].reply.is_none());
     }

@@ -1,6 +1,6 @@
 //! Sends calls and waits for their responses, answering the peer's own requests in the meantime.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -14,6 +14,8 @@ use crate::transcript::{Body, Entry, Exchange, RequestHead};
 const MAX_ANSWERS: usize = 64;
 /// After a response with a wrong id, the right one may still come.
 const SECOND_THOUGHTS: Duration = Duration::from_millis(200);
+/// A tool call that keeps reporting progress is waited for this many timeouts.
+const MAX_ROUNDS_WITH_PROGRESS: u32 = 6;
 
 /// The response to the first call of an exchange, as far as its id shows.
 pub fn reply_to(exchange: &Exchange) -> Node<'_> {
@@ -49,7 +51,7 @@ pub trait Caller<'a> {
 
     /// Gathers events until `done` or for `limit`. Says whether `done` was reached.
     fn linger(&mut self, exchange: &mut Exchange, limit: Duration, done: &dyn Fn(&Turn) -> bool) -> bool {
-        let deadline = Instant::now() + limit;
+        let deadline = self.parts().0.link.now() + limit;
         loop {
             let answered = exchange
                 .sent
@@ -62,7 +64,7 @@ pub trait Caller<'a> {
                 (answered < MAX_ANSWERS).then(|| answer(request.node))
             };
             let (session, ledger) = self.parts();
-            let left = deadline.saturating_duration_since(Instant::now());
+            let left = deadline.saturating_duration_since(session.link.now());
             let reached = session.linger(exchange, left, |exchange| {
                 let turn = Turn::new(exchange, ledger);
                 done(&turn) || next_request(&turn).is_some()
@@ -74,11 +76,21 @@ pub trait Caller<'a> {
         }
     }
 
-    /// The same with the usual deadline, and missing it is a stall.
+    /// The same with the usual deadline, which progress renews. Missing it is a stall.
     fn wait(&mut self, exchange: &mut Exchange, done: &dyn Fn(&Turn) -> bool) {
-        let patience = self.parts().0.patience();
-        if !self.linger(exchange, patience, done) && !exchange.is_broken() {
-            self.parts().0.time_out(exchange, patience);
+        let (patience, mut reported) = (self.parts().0.patience(), 0);
+        let known_rounds = tool_call(exchange).map_or(0, |_| self.parts().0.slowest_call);
+        for round in 1..=MAX_ROUNDS_WITH_PROGRESS {
+            if self.linger(exchange, patience, done) || exchange.is_broken() {
+                if round > known_rounds.max(1) {
+                    self.parts().0.slowest_call = round;
+                }
+                return;
+            }
+            let reported_before = std::mem::replace(&mut reported, progress_reports(exchange));
+            if reported == reported_before && round >= known_rounds || round == MAX_ROUNDS_WITH_PROGRESS {
+                return self.parts().0.time_out(exchange, patience * round);
+            }
         }
     }
 
@@ -101,6 +113,9 @@ pub trait Caller<'a> {
     }
 
     fn commit(&mut self, exchange: Exchange) -> Exchange {
+        if self.parts().0.is_turned_away() {
+            return exchange;
+        }
         self.parts().0.settle(&exchange);
         let entry = Entry::Exchange(exchange);
         self.note(&entry);
@@ -148,6 +163,16 @@ pub trait Caller<'a> {
         self.conclude(&mut exchange);
         Ok(self.commit(exchange))
     }
+}
+
+fn tool_call(exchange: &Exchange) -> Option<Node<'_>> {
+    exchange.sent.first().map(|sent| sent.body.json()).filter(|call| call.get("method").is("tools/call"))
+}
+
+fn progress_reports(exchange: &Exchange) -> usize {
+    let token = tool_call(exchange).and_then(|call| call.get("params").get("_meta").get("progressToken").value());
+    let reported = exchange.messages().filter_map(|(_, body)| body.json().get("params").get("progressToken").value());
+    reported.filter(|reported| Some(*reported) == token).count()
 }
 
 fn is_answer(body: &Body) -> bool {

@@ -19,6 +19,7 @@ pub const PARSE_ERROR: i128 = -32700;
 pub const INVALID_REQUEST: i128 = -32600;
 pub const METHOD_NOT_FOUND: i128 = -32601;
 pub const INVALID_PARAMS: i128 = -32602;
+pub const INTERNAL_ERROR: i128 = -32603;
 pub const UNKNOWN_METHOD: &str = "inspect/no-such-method";
 
 pub(crate) struct Check {

@@ -71,7 +71,9 @@ impl Judge {
             (Status::Pass, "only warnings".into())
         } else {
             let of_a_rule = || check.rules.iter().find_map(|rule| reason(Some(rule.id)));
-            (Status::Skipped, reason(None).or_else(of_a_rule).map_or(NOTHING.into(), String::clone))
+            let left_out =
+                || check.rules.iter().find_map(|rule| self.tallies.get(&(check.name, rule.id))?.left_out.as_ref());
+            (Status::Skipped, reason(None).or_else(of_a_rule).or_else(left_out).map_or(NOTHING.into(), String::clone))
         };
         if status == Status::Skipped {
             skips.clear();

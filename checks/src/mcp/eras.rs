@@ -9,7 +9,7 @@ use super::{R4, R5, Revision, Revisions};
 use crate::json::Node;
 use crate::jsonrpc::{self, METHOD_NOT_FOUND, request};
 use crate::session::{PARTING, Session, Step};
-use crate::transcript::{Event, Exchange};
+use crate::transcript::{Event, Exchange, RequestHead};
 
 /// No server can support it, so it has to be countered.
 pub const IMPOSSIBLE: &str = "2099-01-01";
@@ -130,7 +130,7 @@ pub fn find_eras(session: &mut Session) -> Step<Eras> {
         session.connect()?;
         let mut exchange = if with_discover { hello(session, true) } else { plain_initialize(session) };
         if let Some(mut eras) = await_hello(session, &mut exchange, |hello| {
-            hello.messages().any(|(_, body)| body.json().get("type").is("error"))
+            hello.messages().any(|(_, body)| body.json().get("type").is("error") && body.json().get("code").has_text())
         }) {
             eras.countered = eras.countered.filter(|_| with_discover);
             return Ok(eras);
@@ -176,7 +176,7 @@ fn over_http(session: &mut Session) -> Step<Eras> {
             eras.opened = Some((asked, exchange));
         } else if let Some(session_id) = exchange.head(channel).and_then(|(_, headers)| headers.get("mcp-session-id")) {
             eras.legacy |= revision != R5 && is_primed(&exchange);
-            end_session(session, session_id);
+            end_session(session, session_id, asked);
         }
     }
     eras.needs_credentials = matches!(statuses[1], Some(401 | 403)) && !eras.modern;
@@ -194,10 +194,8 @@ fn over_http(session: &mut Session) -> Step<Eras> {
 }
 
 /// Tells the server that a session is no longer needed. What it says to that is not judged.
-pub fn end_session(session: &mut Session, id: &str) {
-    let mut head = stream_head();
-    head.method = "DELETE".into();
-    head.headers.set("mcp-session-id", Some(id));
+pub fn end_session(session: &mut Session, id: &str, revision: Revision) {
+    let head = RequestHead { method: "DELETE".into(), ..post_head(revision, Some(id), &Default::default()) };
     let mut exchange = session.exchange("", "");
     session.send_with(&mut exchange, Default::default(), Some(head));
     session.linger(&mut exchange, PARTING, Exchange::all_ended);

@@ -2,8 +2,7 @@
 
 mod http;
 mod opening;
-
-use std::time::Instant;
+mod setbacks;
 
 use serde_json::{Value, json};
 
@@ -11,7 +10,7 @@ pub(super) use http::{encoded, post_head, stream_head};
 pub(super) use opening::endpoint_in;
 
 use super::eras::{Eras, end_session};
-use super::{LISTS, List, META, R5, Revision, Survey};
+use super::{LISTS, META, R5, Revision, Survey};
 use crate::jsonrpc::{self, Caller, Ledger, reply_to};
 use crate::run::Auditor;
 use crate::session::{PARTING, Session, Step};
@@ -33,6 +32,9 @@ pub struct Prober<'s, 'a> {
     endpoint: Option<String>,
     /// A POST stream stayed open after its response, so no other is waited for.
     has_open_streams: bool,
+    /// A session is being opened, so its end is no reason to open another.
+    is_opening: bool,
+    renewals: usize,
     requests: u64,
 }
 
@@ -61,6 +63,8 @@ impl<'s, 'a> Prober<'s, 'a> {
             session_id: None,
             endpoint: None,
             has_open_streams: false,
+            is_opening: false,
+            renewals: 0,
             requests: 0,
         }
     }
@@ -72,7 +76,7 @@ impl<'s, 'a> Prober<'s, 'a> {
     /// Ends the session or the process.
     pub fn part(&mut self) {
         if let Some(id) = self.session_id.take().filter(|_| self.session.is_connected()) {
-            end_session(self.session, &id);
+            end_session(self.session, &id, self.survey.revision);
         }
         self.session.disconnect(PARTING);
     }
@@ -82,18 +86,20 @@ impl<'s, 'a> Prober<'s, 'a> {
         self.session.check = "mcp-pagination";
         for (index, list) in LISTS.iter().enumerate() {
             if self.survey.declares(list.capability) {
-                self.walk(index, list)?;
+                self.walk(index)?;
             }
         }
         Ok(())
     }
 
-    fn walk(&mut self, index: usize, list: &List) -> Step {
-        let deadline = Instant::now() + self.session.options.timeout * MAX_WALK_TIMEOUTS;
-        let mut params = json!({});
+    pub(super) fn walk(&mut self, index: usize) -> Step {
+        let list = &LISTS[index];
+        let deadline = self.session.link.now() + self.session.options.timeout * MAX_WALK_TIMEOUTS;
+        // `params` is optional, and the later probes of a list all have it.
+        let mut params = Value::Null;
         for page in 1.. {
             let listing = &self.survey.lists[index];
-            let is_last = page == MAX_PAGES || listing.keys.len() >= MAX_ITEMS || Instant::now() > deadline;
+            let is_last = page == MAX_PAGES || listing.keys.len() >= MAX_ITEMS || self.session.link.now() > deadline;
             let intent = if is_last { "list-limit" } else { "list" };
             let exchange = self.call(intent, &format!("{}, page {page}", list.method), list.method, params)?;
             let cursors = &self.survey.lists[index].cursors;
@@ -160,6 +166,8 @@ impl<'a> Caller<'a> for Prober<'_, 'a> {
     }
 
     fn conclude(&mut self, exchange: &mut Exchange) {
+        self.repeat_if_expired(exchange);
+        self.excuse_if_denied(exchange);
         self.resume_cut_streams(exchange);
         self.await_stream_ends(exchange);
     }

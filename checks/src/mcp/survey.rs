@@ -44,6 +44,10 @@ pub(super) struct Notes {
     /// By event id: its channel and its data.
     pub events: HashMap<u64, (u32, u64)>,
     pub task_states: HashMap<u64, String>,
+    /// The id of the latest task, and the name of its tool.
+    pub latest_task: (String, String),
+    /// How many listed resources were read.
+    pub reads: usize,
     pub wants_logs: bool,
     pub page_for_other_client: Option<PagePrint>,
     pub is_slow_to_compile: bool,
@@ -114,7 +118,9 @@ impl Survey {
             .for_each(|(index, _)| self.lists[index] = Listing::default());
         for check in checks::ALL {
             if (check.gate)(self).is_none() {
-                (check.audit)(self, &turn, &mut judge.audit(check.info.name, exchange));
+                let mut audit = judge.audit(check.info.name, exchange);
+                (check.audit)(self, &turn, &mut audit);
+                checks::note_denial(check, &turn, &mut audit);
             }
         }
         self.ledger.absorb(&turn);

@@ -18,7 +18,7 @@ pub fn arbitrary(schema: &Value, random: &mut Random) -> Value {
     Generator { root: schema, random: Some(random), budget: MAX_VALUES }.value(schema, 0)
 }
 
-/// Copies of `valid` without a required member, or with one of a type that nothing converts.
+/// Copies of `valid` without a required member, with one of a type that nothing converts, or with one out of range.
 pub fn spoiled(schema: &Value, valid: &Value) -> Vec<(String, Value)> {
     let Some(members) = valid.as_object() else { return Vec::new() };
     let required = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str);
@@ -31,7 +31,14 @@ pub fn spoiled(schema: &Value, valid: &Value) -> Vec<(String, Value)> {
         arguments[name] = if property["type"] == "object" { json!(7) } else { json!({"wrong": ["type"]}) };
         (format!("with {name} of the wrong type"), arguments)
     });
-    lacking.chain(mistyped).collect()
+    let outside = schema["properties"].as_object().into_iter().flatten().filter_map(|(name, property)| {
+        let beyond = |bound: &str, step: i64| Some(json!(property[bound].as_i64()?.checked_add(step)?));
+        let unlisted = property["enum"][0].is_string().then(|| json!("inspect-not-listed"));
+        let mut arguments = valid.clone();
+        arguments[name] = unlisted.or_else(|| beyond("minimum", -1)).or_else(|| beyond("maximum", 1))?;
+        Some((format!("with {name} out of its range"), arguments))
+    });
+    lacking.chain(mistyped).chain(outside.take(4)).collect()
 }
 
 struct Generator<'a> {

@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use url::Url;
 
-const BUILT_IN: [(&str, &str); 3] = [
+pub const BUILT_IN: [(&str, &str); 3] = [
     ("retries.md", include_str!("../../documents/retries.md")),
     ("retry.txt", include_str!("../../documents/retry.txt")),
     ("timeouts.md", include_str!("../../documents/timeouts.md")),
@@ -78,7 +78,7 @@ fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {
     Ok(files)
 }
 
-fn sections(name: &str, uri: &Url, text: &str) -> Vec<Value> {
+pub fn sections(name: &str, uri: &Url, text: &str) -> Vec<Value> {
     let is_markdown = name.ends_with(".md");
     let lines: Vec<_> = text.split_inclusive('\n').collect();
     let (mut frames, mut first) = (Vec::new(), 1);

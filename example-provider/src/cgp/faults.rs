@@ -43,6 +43,9 @@ static FRAMES: Table = modes! {
     "digest-of-source", "frame-validity D4", "Give the digest of the source as that of the content" => Indexed(|frame| frame["content_digest"] = frame["provenance"][0]["digest"].clone());
     "unlabelled-relation", "frame-validity G1", "Leave the display name off a second relation" => Indexed(|frame| remove(frame, "/relations/1/display_name"));
     "empty-relation-target", "frame-validity G2", "Add a relation with an empty target" => Indexed(|frame| if frame["kind"] == "snippet" { frame["relations"] = json!([{"rel": "code.calls", "target_uri": "", "display_name": "sleep"}]) });
+    "name-as-target", "frame-validity G2-form", "Give a relation a name for its target, not a URI" => Indexed(|frame| set(frame, "/relations/1/target_uri", "Pool new()"));
+    "negative-cosine", "frame-validity F1", "Score by a cosine that can be negative" => Unsigned(|request, reply| if request["query"]["embedding"][0].as_f64().is_some_and(|part| part < 0.0) { set(reply, "/result/frames/0/score", -0.25) });
+    "crash-on-punctuation", "frame-validity R1-query W3", "Exit on a query whose text is no regular expression" ["stdio"] => Sent(|out| if out.request["query"]["query_text"].as_str().is_some_and(|text| text.matches('(').count() > text.matches(')').count()) { out.crash() });
     "full-with-hash", "frame-validity P1", "Put a canonical hash on full frames" => Indexed(|frame| frame["canonical_content_hash"] = frame["content_digest"].clone());
     "compact-without-transform", "frame-validity P2", "Leave the transform off compact frames" => Unsigned(|_, reply| remove(reply, "/result/frames/0/transform"));
     "lying-representation", "frame-validity P3", "Call a frame with inline content a reference" => Unsigned(|_, reply| items(reply, "/result/frames").take(1).for_each(|frame| frame["representation"] = "reference".into()));
@@ -78,6 +81,7 @@ static LIMITS: Table = modes! {
     "flood-frames", "budget-honesty B4", "Ignore the frame limit" => Asked(|request| adjust(request, "/query/max_frames", |_| u64::MAX));
     "zero-means-unlimited", "budget-honesty B4", "Take `max_frames: 0` for no limit" => Asked(|request| adjust(request, "/query/max_frames", |limit| if limit == 0 { 99 } else { limit }));
     "anchors-beat-budget", "budget-honesty B1", "Ignore the token budget when there are anchors" => Asked(|request| if request["query"]["anchors"].is_array() { adjust(request, "/query/max_tokens", |_| u64::MAX) });
+    "browsing-beats-budget", "budget-honesty B1", "Ignore the token budget when there is no `query_text`" => Asked(|request| if request["query"]["query_text"].is_null() { adjust(request, "/query/max_tokens", |_| u64::MAX) });
     "internal-on-small-budget", "budget-honesty B-refusal", "Fail on a budget of one token" => Sent(|out| if out.request["query"]["max_tokens"] == 1 { out.refuse("internal") });
     "three-filters-beat-limit", "budget-honesty B4", "Ignore the frame limit when kinds, anchors and a pin come together" ["fuzz"] => Asked(|request| if ["kinds", "anchors", "as_of"].iter().all(|member| !request["query"][member].is_null()) { adjust(request, "/query/max_frames", |_| 99) });
     "crash-on-quote-with-vector", "wire-framing W3 R1", "Exit on a quote in the text of a query with a vector" ["stdio fuzz"] => Sent(|out| if out.request["query"]["embedding"].is_array() && out.request["query"]["query_text"].as_str().is_some_and(|text| text.contains('"')) { out.crash() });
@@ -87,9 +91,12 @@ static LIMITS: Table = modes! {
     "refuse-fractional-pin", "as-of-temporal Q2", "Refuse a pin with a fraction of a second" => Sent(|out| if out.request["query"]["as_of"].as_str().is_some_and(|pin| pin.ends_with(".999Z")) { out.refuse("bad_request") });
     "ignore-kinds", "kinds-filter Q1 G4", "Ignore the kinds filter" => Asked(|request| overlook(request, "kinds"));
     "single-kind-only", "kinds-filter Q1", "Filter only when one kind is named" => Asked(|request| edit_list(request, "/query/kinds", |kinds| if kinds.len() > 1 { kinds.clear() }));
+    "vector-beats-kinds", "kinds-filter Q1", "Ignore the kinds filter in a search by vector" => Asked(|request| if request["query"]["embedding"].is_array() { overlook(request, "kinds") });
+    "empty-kinds-mean-none", "kinds-filter Q1", "Serve nothing for an empty list of kinds" => Asked(|request| edit_list(request, "/query/kinds", |kinds| if kinds.is_empty() { kinds.push("none".into()) }));
     "refuse-mixed-kinds", "kinds-filter Q1-refusal", "Refuse a query that also names a kind it lacks" => Sent(|out| if out.request["query"]["kinds"].as_array().is_some_and(|kinds| kinds.contains(&"symbol".into())) { out.refuse("unsupported_kind") });
     "ignore-anchors", "anchor-relevance G4 G3", "Ignore anchors" => Asked(|request| overlook(request, "anchors"));
     "first-anchor-only", "anchor-relevance G4", "Heed only the first anchor" => Asked(|request| edit_list(request, "/query/anchors", |anchors| anchors.truncate(1)));
+    "pin-beats-anchors", "anchor-relevance G4 G3", "Ignore anchors under a pin" => Asked(|request| if request["query"]["as_of"].is_string() { overlook(request, "anchors") });
     "anchored-last", "anchor-relevance G3", "Rank anchored frames last" => Unsigned(|request, reply| if request["query"]["anchors"].is_array() { edit_list(reply, "/result/frames", |frames| frames.reverse()) });
     "accept-bad-embedding", "embedding-fingerprint E1", "Accept a vector of any length" => Asked(|request| overlook(request, "embedding"));
     "truncate-embedding", "embedding-fingerprint E1", "Cut a vector that is too long" => Asked(|request| edit_list(request, "/query/embedding", |vector| vector.truncate(super::search::DIMENSIONS)));

@@ -1,11 +1,11 @@
 //! A Context Graph Protocol provider that searches a folder of documents.
 
-mod corpus;
+pub mod corpus;
 mod faults;
 mod request;
 mod search;
 mod sign;
-mod variants;
+pub mod variants;
 
 use std::net::{SocketAddr, TcpStream};
 use std::path::Path;
@@ -53,19 +53,19 @@ pub struct Outgoing<'a> {
 }
 
 impl Outgoing<'_> {
-    fn asks(&self, kind: &str) -> bool {
+    pub fn asks(&self, kind: &str) -> bool {
         self.request["type"] == kind
     }
 
-    fn is(&self, kind: &str) -> bool {
+    pub fn is(&self, kind: &str) -> bool {
         self.reply["type"] == kind
     }
 
-    fn refuses(&self) -> bool {
+    pub fn refuses(&self) -> bool {
         self.reply["code"] == "bad_request"
     }
 
-    fn refuse(&mut self, code: &str) {
+    pub fn refuse(&mut self, code: &str) {
         self.reply = with_id(error(code, "refused"), self.request);
     }
 
@@ -76,7 +76,7 @@ impl Outgoing<'_> {
         }
     }
 
-    fn crash(&mut self) {
+    pub fn crash(&mut self) {
         eprintln!("fatal: unhandled input");
         (self.reply, self.exit) = (Value::Null, Some(1));
     }
@@ -86,7 +86,7 @@ pub fn modes() -> impl Iterator<Item = &'static Mode<Edit>> {
     faults::TABLES.iter().copied().flatten().chain(variants::VARIANTS)
 }
 
-struct Provider {
+pub struct Provider {
     frames: Vec<Value>,
     signer: sign::Signer,
     edit: Option<Edit>,
@@ -105,6 +105,14 @@ fn with_id(mut reply: Value, request: &Value) -> Value {
 }
 
 impl Provider {
+    pub fn new(mut frames: Vec<Value>, edit: Option<Edit>, dial: Option<SocketAddr>) -> Self {
+        crate::mode::count_afresh();
+        if let Some(Edit::Indexed(edit)) = edit {
+            frames.iter_mut().for_each(edit);
+        }
+        Self { frames, signer: sign::Signer::new(sign::SEED), edit, dial }
+    }
+
     fn acknowledge(&self) -> Value {
         let mut kinds: Vec<_> = self.frames.iter().filter_map(|frame| frame["kind"].as_str()).collect();
         kinds.sort_unstable();
@@ -143,7 +151,7 @@ impl Provider {
     }
 
     /// The bytes of the reply, and the HTTP status that goes with them.
-    fn handle(&self, line: &[u8], over_http: bool) -> (Output, u16) {
+    pub fn handle(&self, line: &[u8], over_http: bool) -> (Output, u16) {
         let request = serde_json::from_slice(line).unwrap_or(Value::Null);
         let mut read_as = request.clone();
         if let Some(Edit::Asked(edit)) = self.edit {
@@ -179,11 +187,7 @@ impl Provider {
 
 pub fn serve(root: Option<&Path>, http: Option<&str>, mode: Option<&str>, dial: Option<SocketAddr>) -> Result<()> {
     let edit = modes().find(|known| Some(known.name) == mode).map(|mode| mode.edit);
-    let mut frames = corpus::index(root)?;
-    if let Some(Edit::Indexed(edit)) = edit {
-        frames.iter_mut().for_each(edit);
-    }
-    let provider = Arc::new(Provider { frames, signer: sign::Signer::new(sign::SEED), edit, dial });
+    let provider = Arc::new(Provider::new(corpus::index(root)?, edit, dial));
     let Some(address) = http else { return serve::lines(|line| provider.handle(line, false).0) };
     let answer = async move |body: axum::body::Bytes| {
         let (output, status) = provider.handle(&body, true);

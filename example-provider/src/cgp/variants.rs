@@ -1,8 +1,6 @@
 //! Behaviour that looks wrong and is legal. A judge that accuses any of it is broken.
 
 use std::io::Write;
-use std::sync::Once;
-use std::sync::atomic::{AtomicUsize, Ordering};
 use std::time::Duration;
 
 use serde_json::{Value, json};
@@ -10,7 +8,7 @@ use serde_json::{Value, json};
 use super::Edit::{self, Asked, Indexed, Sent, Unsigned};
 use super::Outgoing;
 use super::faults::unsign;
-use crate::mode::{Mode, edit_list, items, remove, set};
+use crate::mode::{Mode, edit_list, items, nth, remove, set};
 
 pub static VARIANTS: &[Mode<Edit>] = modes! {
     "minimal", "", "Declare no optional capability, and sign nothing" => Sent(minimal);
@@ -23,7 +21,7 @@ pub static VARIANTS: &[Mode<Edit>] = modes! {
     "future-kinds-and-members", "", "Serve a kind and members of a later 1.x" => Indexed(from_the_future);
     "future-notifications", "", "Send a notification of a later 1.x before each reply" ["stdio"] => Sent(|out| out.encode = |line| format!("{{\"type\":\"progress\"}}\n{line}").into());
     "stderr-flood", "", "Write 64 KiB to stderr for each request" => Sent(|_| drop(std::io::stderr().write_all(&[b'.'; 64 << 10])));
-    "slow-start", "", "Take three seconds to start" => Sent(|_| { static START: Once = Once::new(); START.call_once(|| std::thread::sleep(Duration::from_secs(3))) });
+    "slow-start", "", "Take three seconds to start" => Sent(|_| if nth() == 0 { std::thread::sleep(Duration::from_secs(3)) });
     "legal-errors", "", "Use unsupported_kind, budget_unsatisfiable and unavailable, with HTTP 4xx" => Sent(legal_errors);
     "acks-any-version", "", "Answer another family with its own ack" => Asked(|request| set(request, "/protocol_version", "contextgraph/1.0"));
     "exits-after-refusal", "", "Exit after refusing another family" ["stdio"] => Sent(|out| if out.reply["code"] == "incompatible_version" { out.exit = Some(1) });
@@ -33,13 +31,13 @@ pub static VARIANTS: &[Mode<Edit>] = modes! {
     "unknown-algorithm", "", "Sign the whole answer with an algorithm of a later 1.x" => Sent(|out| { set(&mut out.reply, "/result/result_attestation/algorithm", "ml-dsa-65"); set(&mut out.reply, "/result/result_attestation/signature", "00ff") });
 };
 
-fn minimal(out: &mut Outgoing) {
+pub fn minimal(out: &mut Outgoing) {
     set(&mut out.reply, "/capabilities", json!({"query": {"kinds": []}}));
     ["/attester_keys", "/provider/data_flow/egress_scopes"].iter().for_each(|member| remove(&mut out.reply, member));
     unsign(out);
 }
 
-fn ignore_garbage(out: &mut Outgoing) {
+pub fn ignore_garbage(out: &mut Outgoing) {
     if out.refuses() && !out.request["query"]["embedding"].is_array() {
         out.reply = Value::Null;
     }
@@ -68,7 +66,6 @@ fn from_the_future(frame: &mut Value) {
 }
 
 fn legal_errors(out: &mut Outgoing) {
-    static QUERIES: AtomicUsize = AtomicUsize::new(0);
     let query = &out.request["query"];
     let is_empty = out.reply["result"]["frames"] == json!([]);
     if is_empty && query["max_tokens"].as_u64().is_some_and(|budget| budget < 10) {
@@ -80,7 +77,7 @@ fn legal_errors(out: &mut Outgoing) {
         && query["max_tokens"].as_u64() > Some(999)
     {
         out.refuse("unsupported_kind");
-    } else if out.is("frames") && QUERIES.fetch_add(1, Ordering::Relaxed).is_multiple_of(7) {
+    } else if out.is("frames") && nth().is_multiple_of(7) {
         out.refuse("unavailable");
     }
     if out.is("error") && out.over_http {

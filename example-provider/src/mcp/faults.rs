@@ -1,23 +1,15 @@
 //! Ways to break MCP on any transport.
 
-use std::sync::atomic::{AtomicUsize, Ordering};
-
 use serde_json::{Value, json};
 
 use super::{STATELESS, VERSION_KEY, WITH_TASKS};
-use crate::mode::{Mode, edit_list, items, remove, set};
+use crate::mode::{Mode, edit_list, items, nth, remove, set};
 use crate::rpc::Edit::{self, Asked, Sent};
 use crate::rpc::{Outgoing, error, notification, response};
 
 type Table = &'static [Mode<Edit>];
 
 pub static TABLES: &[Table] = &[SESSION, LISTS, FEATURES, CALLS, STATELESS_ERA, VARIANTS];
-
-/// Counts its calls. A process has one mode, so one counter serves them all.
-fn nth() -> usize {
-    static CALLS: AtomicUsize = AtomicUsize::new(0);
-    CALLS.fetch_add(1, Ordering::Relaxed)
-}
 
 pub fn is_stateless(out: &Outgoing) -> bool {
     out.request["params"]["_meta"].get(VERSION_KEY).is_some()
@@ -31,31 +23,31 @@ pub fn precede(out: &mut Outgoing, method: &str, message: Value) {
     }
 }
 
-fn ask_client(out: &mut Outgoing, during: &str, id: Value, method: &str) {
+pub fn ask_client(out: &mut Outgoing, during: &str, id: Value, method: &str) {
     precede(out, during, json!({"jsonrpc": "2.0", "id": id, "method": method}));
 }
 
 /// Changes the code of the errors that have this message.
-fn recode(out: &mut Outgoing, message: &str, code: i64) {
+pub fn recode(out: &mut Outgoing, message: &str, code: i64) {
     if out.reply["error"]["message"] == message {
         set(&mut out.reply, "/error/code", code);
     }
 }
 
 /// Fails a request for `method` that would have succeeded.
-fn fail(out: &mut Outgoing, method: &str, code: i64) {
+pub fn fail(out: &mut Outgoing, method: &str, code: i64) {
     if out.asks(method) && out.reply.get("result").is_some() {
         out.answer(Err(error(code, "failed")));
     }
 }
 
-fn put(out: &mut Outgoing, pointer: &str, member: &str, value: Value) {
+pub fn put(out: &mut Outgoing, pointer: &str, member: &str, value: Value) {
     if let Some(object) = out.reply.pointer_mut(pointer) {
         object[member] = value;
     }
 }
 
-fn log() -> Value {
+pub fn log() -> Value {
     notification("notifications/message", json!({"level": "info", "data": "busy"}))
 }
 
@@ -82,14 +74,14 @@ static SESSION: Table = modes! {
     "log-level-internal-error", "mcp-logging M-log-level", "Refuse an unknown log level with -32603" => Sent(|out| recode(out, "no such level", -32603));
 };
 
-fn tool(out: &mut Outgoing, member: &str, value: Value) {
+pub fn tool(out: &mut Outgoing, member: &str, value: Value) {
     if out.reply["result"]["tools"][0]["name"] == "quote" {
         put(out, "/result/tools/0", member, value);
     }
 }
 
 /// The tool stops being read-only, so that it is not called by a schema that it does not enforce.
-fn input_schema(out: &mut Outgoing, property: Value) {
+pub fn input_schema(out: &mut Outgoing, property: Value) {
     tool(out, "annotations", json!({}));
     tool(out, "inputSchema", json!({"type": "object", "properties": {"style": property}}));
 }
@@ -102,6 +94,7 @@ fn endless_list(out: &mut Outgoing) {
 }
 
 static LISTS: Table = modes! {
+    "list-needs-params", "mcp-capabilities M-declared-works", "Fail a list request that has no `params`" ["2025-11-25"] => Sent(|out| if out.request.get("params").is_none() { fail(out, "prompts/list", -32603) });
     "null-cursor", "mcp-messages M-shape", "End a list with `nextCursor: null`" => Sent(|out| if out.reply["result"]["prompts"].is_array() { put(out, "/result", "nextCursor", Value::Null) });
     "cursor-loop", "mcp-pagination M-cursor-loop", "Give the last page its own cursor" => Sent(|out| if out.request["params"]["cursor"] == "from-2" { put(out, "/result", "nextCursor", "from-2".into()) });
     "endless-list", "mcp-pagination M-list-ends", "Always have another page" ["2025-11-25"] => Sent(endless_list);
@@ -119,9 +112,20 @@ static LISTS: Table = modes! {
     "header-on-number", "mcp-tools M-header-annotation", "Mirror a number in a header" => Sent(|out| input_schema(out, json!({"type": "number", "x-mcp-header": "Style"})));
 };
 
+fn empty_for_missing(out: &mut Outgoing) {
+    if out.code().is_some() && out.request["params"]["uri"].as_str().is_some_and(|uri| uri.starts_with("example:")) {
+        let meta = json!({"io.modelcontextprotocol/serverInfo": super::server_info()});
+        out.answer(Ok(
+            json!({"contents": [], "resultType": "complete", "ttlMs": 0, "cacheScope": "private", "_meta": meta}),
+        ));
+    }
+}
+
 static FEATURES: Table = modes! {
     "unreadable-resource", "mcp-resources M-resource-read", "List a resource that is not found" => Sent(|out| set(&mut out.reply, "/result/resources/1/uri", "example://notes/gone"));
-    "failing-resource", "mcp-resources M-resource-fails", "Fail to read its resources" => Sent(|out| fail(out, "resources/read", -32603));
+    "failing-resource", "mcp-resources M-resource-fails", "Fail to read one of its resources" => Sent(|out| if out.request["params"]["uri"] == "example://data/bytes" { fail(out, "resources/read", -32603) });
+    "every-read-fails", "mcp-resources M-resource-read M-resource-fails", "Fail to read any of its resources" => Sent(|out| fail(out, "resources/read", -32603));
+    "empty-for-missing", "mcp-resources M-missing-resource", "Return empty contents for a missing resource of its own scheme" ["2026-07-28"] => Sent(empty_for_missing);
     "relative-uri", "mcp-messages M-shape", "Return contents under a relative URI" => Sent(|out| set(&mut out.reply, "/result/contents/0/uri", "notes/a b"));
     "blob-not-base64", "mcp-messages M-shape", "Send a blob that is not base64" => Sent(|out| set(&mut out.reply, "/result/contents/0/blob", "b'\\x00'"));
     "missing-resource-code", "mcp-resources M-missing-resource-early", "Refuse a missing resource with code 0" ["2025-11-25"] => Sent(|out| recode(out, "Resource not found", 0));
@@ -133,6 +137,7 @@ static FEATURES: Table = modes! {
     "system-role", "mcp-messages M-shape", "Give a prompt message the role `system`" => Sent(|out| set(&mut out.reply, "/result/messages/0/role", "system"));
     "too-many-completions", "mcp-completion M-completion-limit", "Offer 101 completions" ["2025-11-25"] => Sent(|out| set(&mut out.reply, "/result/completion/values", vec!["x"; 101]));
     "null-for-no-completion", "mcp-messages M-shape", "Send null when nothing completes text that is not ASCII" ["fuzz"] => Sent(|out| if out.request["params"]["argument"]["value"].as_str().is_some_and(|text| !text.is_ascii()) { set(&mut out.reply, "/result/completion/values", Value::Null) });
+    "every-completion-fails", "mcp-capabilities M-declared-works", "Declare completions and fail each one" => Sent(|out| fail(out, "completion/complete", -32603));
     "completion-internal-error", "mcp-completion M-completion-errors", "Refuse to complete an unknown prompt with -32603" => Sent(|out| recode(out, "nothing to complete", -32603));
 };
 
@@ -147,6 +152,7 @@ static CALLS: Table = modes! {
     "structure-without-text", "mcp-tool-calls M-output-text", "Leave the text copy of structured content out" => Sent(|out| if out.reply["result"]["structuredContent"].is_object() { set(&mut out.reply, "/result/content", json!([])) });
     "accept-invalid-arguments", "mcp-tool-calls M-invalid-arguments", "Take a missing argument for 0" => Asked(|request, _| if request["params"]["name"] == "add" && request["params"]["arguments"].is_object() && request["params"]["arguments"]["b"].is_null() { request["params"]["arguments"]["b"] = 0.into() });
     "invalid-arguments-as-error", "mcp-tool-calls M-invalid-arguments-form", "Refuse invalid arguments with a protocol error" => Sent(|out| if out.reply["result"]["isError"] == true { out.answer(Err(error(-32602, "invalid arguments"))) });
+    "needs-empty-arguments", "mcp-tool-calls M-optional-arguments", "Fail a call that leaves `arguments` out" => Sent(|out| if out.request["params"].get("arguments").is_none() { fail(out, "tools/call", -32603) });
     "embed-undeclared", "mcp-tool-calls M-embedded-resources M-declared", "Embed a resource without declaring `resources`" ["2025-11-25"] => Sent(|out| remove(&mut out.reply, "/result/capabilities/resources"));
     "stuck-progress", "mcp-progress M-progress", "Report the same progress twice" => Sent(|out| edit_progress(out, "progress", 1.into()));
     "foreign-progress-token", "mcp-progress M-progress", "Report progress under a token of its own" => Sent(|out| edit_progress(out, "progressToken", "mine".into()));
@@ -155,11 +161,12 @@ static CALLS: Table = modes! {
     "task-tool-runs-plainly", "mcp-tasks M-task-required", "Run a task-only tool without a task" => Sent(|out| if out.request["params"]["name"] == "report" && out.code() == Some(-32601) { out.answer(Ok(json!({"content": []}))) });
     "plain-tool-as-task", "mcp-tasks M-task-forbidden", "Run a plain tool when it is asked for as a task" => Asked(|request, _| if request["params"]["name"] != "report" { remove(request, "/params/task") });
     "refuse-undeclared-tasks", "mcp-tasks M-task-ignored", "Refuse task metadata without declaring tasks" => Sent(|out| remove(&mut out.reply, "/result/capabilities/tasks"));
+    "anonymous-task-result", "mcp-tasks M-task-result", "Leave the task's id off its result" => Sent(|out| if out.asks("tasks/result") { remove(&mut out.reply, "/result/_meta") });
     "task-starts-completed", "mcp-tasks M-task-lifecycle", "Create a task as completed" => Sent(|out| set(&mut out.reply, "/result/task/status", "completed"));
     "cancel-finished-task", "mcp-tasks M-task-lifecycle", "Refuse to cancel a finished task with -32603" => Sent(|out| recode(out, "the task is over", -32603));
 };
 
-fn on_listen(out: &mut Outgoing, method: &str) {
+pub fn on_listen(out: &mut Outgoing, method: &str) {
     let tag = json!({"_meta": {"io.modelcontextprotocol/subscriptionId": out.request["id"]}});
     precede(out, "subscriptions/listen", notification(method, tag));
 }

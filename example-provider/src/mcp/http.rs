@@ -26,11 +26,16 @@ pub fn router(server: Arc<Server>) -> axum::Router {
             .iter()
             .map(|(name, value)| (name.to_string(), String::from_utf8_lossy(value.as_bytes()).into()))
             .collect();
-        let out = Outgoing::make(server.edit, method.as_str(), headers, &body, |message, headers, out| {
-            route(&server, &uri, message, headers, out)
-        });
-        deliver(&server, &uri, out)
+        server.answer_http(method.as_str(), &uri, headers, &body)
     })
+}
+
+impl Server {
+    pub fn answer_http(&self, verb: &str, uri: &Uri, headers: Headers, body: &[u8]) -> Response {
+        let honest =
+            |message: Option<&Value>, headers: &Headers, out: &mut Outgoing| route(self, uri, message, headers, out);
+        deliver(self, uri, Outgoing::make(self.edit, verb, headers, body, honest))
+    }
 }
 
 fn refuse(out: &mut Outgoing, status: u16, code: i64, message: &str) {

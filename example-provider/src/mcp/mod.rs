@@ -1,6 +1,6 @@
 //! An MCP server for all five revisions, over stdio, Streamable HTTP and HTTP+SSE.
 
-mod faults;
+pub mod faults;
 mod features;
 mod http;
 mod http_faults;
@@ -29,7 +29,7 @@ pub fn modes() -> impl Iterator<Item = &'static Mode<Edit>> {
     rpc::faults::SHARED.iter().chain(faults::TABLES.iter().copied().flatten()).chain(http_faults::HTTP)
 }
 
-struct Server {
+pub struct Server {
     edit: Option<Edit>,
     /// The mode's needs: `stateless` drops the handshake, `sse` picks the old transport, `token` protects the server.
     needs: &'static str,
@@ -70,6 +70,16 @@ fn capabilities(revision: &str) -> Value {
 }
 
 impl Server {
+    pub fn new(edit: Option<Edit>, needs: &'static str) -> Self {
+        crate::mode::count_afresh();
+        Self { edit, needs, state: Mutex::default() }
+    }
+
+    pub fn answer_line(&self, line: &[u8]) -> serve::Output {
+        Outgoing::make(self.edit, "", Headers::new(), line, |message, _, out| self.respond(message, "", out))
+            .for_stdio(rpc::line)
+    }
+
     fn state(&self) -> MutexGuard<'_, State> {
         self.state.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -153,18 +163,11 @@ impl Server {
 
 pub fn serve(http: Option<&str>, mode: Option<&str>) -> Result<()> {
     let mode = modes().find(|known| Some(known.name) == mode);
-    let server = Arc::new(Server {
-        edit: mode.map(|mode| mode.edit),
-        needs: mode.map_or("", |mode| mode.needs),
-        state: Mutex::default(),
-    });
+    let server = Arc::new(Server::new(mode.map(|mode| mode.edit), mode.map_or("", |mode| mode.needs)));
     if let Some(address) = http {
         return serve::http(address, "/mcp", http::router(server));
     }
-    serve::lines(|line| {
-        Outgoing::make(server.edit, "", Headers::new(), line, |message, _, out| server.respond(message, "", out))
-            .for_stdio(rpc::line)
-    })?;
+    serve::lines(|line| server.answer_line(line))?;
     Outgoing::make(server.edit, "EOF", Headers::new(), b"", |_, _, _| {});
     Ok(())
 }

@@ -52,11 +52,29 @@ fn probe(prober: &mut Prober) -> Step {
         }
     }
     for frame in ranked.iter().take(2) {
-        if let Some(anchor) = frame.uri.as_ref().or(frame.targets.first()) {
+        if let Some(anchor) = frame.anchor() {
             prober.query(json!({"anchors": [anchor], "kinds": [frame.kind], "max_frames": 1}))?;
+            prober.query(json!({"anchors": [anchor], "max_tokens": ample(frame.cost)}))?;
         }
     }
-    prober.query(json!({"anchors": [NOWHERE]})).map(drop)
+    prober.query(json!({"anchors": [NOWHERE]}))?;
+    prober.in_other_searches(probe_other_search)
+}
+
+fn probe_other_search(prober: &mut Prober) -> Step {
+    let (ranked, search) = (prober.ranked(), prober.search_id());
+    // A frame that this search leaves out must not take the one place from a frame with the same anchor.
+    let left_out: Vec<_> =
+        prober.survey.served.iter().filter(|frame| frame.rank_in(search).is_none()).take(64).collect();
+    let mut targets = ranked.iter().flat_map(|frame| &frame.targets);
+    let shared = targets.find(|target| left_out.iter().any(|frame| names(frame, target)));
+    let anchors = distinct(ranked.iter().rev().find_map(Served::anchor).into_iter().chain(shared), 2);
+    anchors.into_iter().try_for_each(|anchor| prober.query(json!({"anchors": [anchor], "max_frames": 1})).map(drop))
+}
+
+/// A budget that holds a frame of this cost, even for a provider that keeps a margin.
+fn ample(cost: u64) -> u64 {
+    (cost + cost / 4 + 1).min(u32::MAX.into())
 }
 
 fn names(frame: &Served, anchor: &str) -> bool {
@@ -76,11 +94,12 @@ fn available<'s>(turn: &Turn<'_, 's>, pair: &Pair) -> Option<&'s Served> {
         turn.survey.served.iter().filter(|frame| query.get("anchors").strings().any(|anchor| names(frame, anchor)));
     // A provider may stop at the first frame that does not fit, so all of them have to.
     let dearest = anchored.clone().map(|frame| frame.cost).max()?;
-    let has_room = query.get("max_frames").integer()? > 0 && query.get("max_tokens").integer()? >= dearest.into();
+    let has_room =
+        query.get("max_frames").integer()? > 0 && query.get("max_tokens").integer()? >= ample(dearest).into();
     let mut eligible =
         anchored.filter(|frame| kinds.items().len() == 0 || kinds.strings().any(|kind| kind == frame.kind));
     let found = eligible.find(|frame| frame.rank_in(search).is_some());
-    found.filter(|_| has_room && !query.get("as_of").is_set())
+    found.filter(|_| has_room && !pair.code().is("budget_unsatisfiable"))
 }
 
 fn audit(turn: &Turn, audit: &mut Audit) {

@@ -30,10 +30,11 @@ pub static CHECK: Check = Check {
 
 /// A pin can reveal frames with bounds of their own, which the next round aims at.
 const BOUNDS_PER_ROUND: [usize; 3] = [12, 4, 2];
+const FAR_PINS: [&str; 2] = ["1971-01-01T00:00:00Z", "2999-12-31T23:59:59Z"];
 
 fn probe(prober: &mut Prober) -> Step {
     let widest = prober.room_for(usize::MAX - 1);
-    for pin in ["1971-01-01T00:00:00Z", "2999-12-31T23:59:59Z"] {
+    for pin in FAR_PINS {
         prober.query(json!({"as_of": pin, "max_frames": widest}))?;
     }
     for year in [2015, 2020, 2024, 2025, 2026] {
@@ -68,18 +69,21 @@ fn fresh_bounds(prober: &Prober, aimed_at: &BTreeSet<Instant>, quota: usize) -> 
     distinct(shares.chain(rest).cloned(), quota)
 }
 
-/// An anchor or a kind must not bring back a frame that the pin excludes.
+/// An anchor, a kind or another way to search must not bring back a frame that the pin excludes.
 fn with_other_filters(prober: &mut Prober) -> Step {
     let dated: Vec<_> = prober.survey.served.iter().filter(|frame| !frame.bounds.is_empty()).cloned().collect();
     for frame in spread(&dated, 3) {
-        for pin in ["1971-01-01T00:00:00Z", "2999-12-31T23:59:59Z"] {
+        for pin in FAR_PINS {
             prober.query(json!({"as_of": pin, "kinds": [frame.kind]}))?;
-            if let Some(anchor) = frame.uri.as_ref().or(frame.targets.first()) {
+            if let Some(anchor) = frame.anchor() {
                 prober.query(json!({"as_of": pin, "anchors": [anchor]}))?;
             }
         }
     }
-    Ok(())
+    if dated.is_empty() {
+        return Ok(());
+    }
+    prober.in_other_searches(|prober| FAR_PINS.iter().try_for_each(|pin| prober.query(json!({"as_of": pin})).map(drop)))
 }
 
 fn audit(turn: &Turn, audit: &mut Audit) {

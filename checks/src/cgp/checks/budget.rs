@@ -58,37 +58,26 @@ fn probe(prober: &mut Prober) -> Step {
     prober.query(json!({"max_frames": 1, "max_tokens": u32::MAX}))?;
     let Some(last) = near.last() else { return Ok(()) };
     // Filters and boosts often take a code path of their own.
-    for filter in filters(prober, last) {
-        let tight = [
-            ("max_frames", 1),
-            ("max_frames", 0),
-            ("max_tokens", last.cost.saturating_sub(1)),
-            ("max_tokens", last.cost),
-        ];
-        for (limit, value) in tight {
-            let mut changes = filter.clone();
-            changes[limit] = value.into();
-            prober.query(changes)?;
-        }
-    }
-    Ok(())
+    filters(prober, last).into_iter().try_for_each(|filter| tighten(prober, filter, last.cost))?;
+    prober.in_other_searches(|prober| tighten(prober, json!({}), prober.ranked()[0].cost))
+}
+
+fn tighten(prober: &mut Prober, filter: Value, cost: u64) -> Step {
+    let limits = [("max_frames", 1), ("max_frames", 0), ("max_tokens", cost.saturating_sub(1)), ("max_tokens", cost)];
+    limits.into_iter().try_for_each(|(limit, value)| {
+        let mut changes = filter.clone();
+        changes[limit] = value.into();
+        prober.query(changes).map(drop)
+    })
 }
 
 fn filters(prober: &Prober, frame: &Served) -> Vec<Value> {
     let survey = &prober.survey;
-    let kinds = distinct(survey.kinds().chain([frame.kind.as_str()]), 16);
-    let pin = survey.served.iter().filter_map(|frame| frame.bounds.first()).max();
-    let pin = pin.map_or("2030-01-01T00:00:00Z".into(), ToString::to_string);
-    let mut filters = vec![json!({"kinds": kinds}), json!({"as_of": pin})];
-    let anchors: Vec<_> =
-        spread(&survey.served, 3).chain([frame]).filter_map(|f| f.uri.as_ref().or(f.targets.first())).collect();
+    let mut filters = vec![json!({"kinds": distinct(survey.kinds().chain([frame.kind.as_str()]), 16)})];
+    let anchors: Vec<_> = spread(&survey.served, 3).chain([frame]).filter_map(Served::anchor).collect();
     if !anchors.is_empty() {
         filters.push(json!({"anchors": distinct(anchors, 4)}));
     }
-    if survey.capability("representations").strings().any(|declared| declared == "compact") {
-        filters.push(json!({"representation_preferences": ["compact"]}));
-    }
-    filters.extend(super::embedding::fitting_vector(survey).map(|vector| json!({"embedding": vector})));
     filters
 }
 

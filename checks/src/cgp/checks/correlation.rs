@@ -79,6 +79,7 @@ fn audit(turn: &Turn, audit: &mut Audit) {
         let (sent, echoed) = (pair.id(), pair.reply().get("id"));
         let is_bad_input = turn.has_bad_input() && index == 0;
         let rule = match pair.reply().get("type").str() {
+            _ if !pair.sent.body.is_utf8() => continue,
             // While replies are owed, this may be the late one to other bad input.
             _ if is_bad_input && (!pair.asks("query") || turn.survey.owed > 0 && echoed.value() != sent.value()) => {
                 continue;

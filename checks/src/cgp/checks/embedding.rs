@@ -17,7 +17,7 @@ rules! {
         "That refusal has the code `bad_request`, and a vector of the right length does not get it.",
         "Use `bad_request` for a wrong length, and only then.";
     GRAMMAR: Warning "E1-grammar", "SPEC.md §5.2",
-        "A fingerprint is `model/dimensions[/normalisation]`.", "Write it like `bge-small/384/l2`, with no slash in the model's name.";
+        "A fingerprint is `model/dimensions[/normalisation]`.", "Write it like `bge-small/384/l2`.";
 }
 
 pub static CHECK: Check = Check {
@@ -35,17 +35,16 @@ pub static CHECK: Check = Check {
 
 const MAX_DIMENSIONS: usize = 65_536;
 
+/// Read from the right, since a model's name may have a slash in it.
 fn dimensions(fingerprint: Node) -> Option<usize> {
     let parts: Vec<_> = fingerprint.str()?.split('/').collect();
-    let fits = matches!(parts.len(), 2 | 3) && parts.iter().all(|part| !part.is_empty());
-    parts.get(1).filter(|digits| fits && digits.bytes().all(|byte| byte.is_ascii_digit()))?.parse().ok()
+    let is_number = |part: &&&str| part.bytes().all(|byte| byte.is_ascii_digit());
+    let number = parts[1..].iter().rev().take(2).rfind(is_number)?;
+    number.parse().ok().filter(|_| !parts.contains(&""))
 }
 
 pub fn declared_dimensions(survey: &Survey) -> Option<usize> {
-    // A model's name with a slash in it breaks the grammar, but still leaves the number to be found.
-    let fingerprint = survey.capability("embeddings_fingerprint");
-    let last_number = || fingerprint.str()?.rsplit('/').take(2).find_map(|part| part.parse().ok());
-    dimensions(fingerprint).or_else(last_number).filter(|count| *count <= MAX_DIMENSIONS)
+    dimensions(survey.capability("embeddings_fingerprint")).filter(|count| *count <= MAX_DIMENSIONS)
 }
 
 /// A unit vector, which suits any normalisation.
@@ -62,6 +61,12 @@ fn probe(prober: &mut Prober) -> Step {
     for length in distinct([right, right.saturating_sub(1), right + 1, 1, right * 2, right / 2, 0], 7) {
         let request = prober.envelope("query", "query", prober.query_with(json!({"embedding": vector(length)})));
         prober.ask("query", &format!("query with a vector of length {length}"), request)?;
+    }
+    // Whatever the frames' vectors are, some cosine with these is negative.
+    let even = 1.0 / (right as f64).sqrt();
+    for (what, part) in [("positive", even), ("negative", -even)] {
+        let request = prober.envelope("query", "query", prober.query_with(json!({"embedding": vec![part; right]})));
+        prober.ask("query", &format!("query with a vector of equal, {what} parts"), request)?;
     }
     Ok(())
 }

@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use super::ANSWERED;
 use crate::CheckInfo;
@@ -6,9 +6,10 @@ use crate::Rule;
 use crate::cgp::instant::Instant;
 use crate::cgp::range::LineRange;
 use crate::cgp::turn::Turn;
-use crate::cgp::{Check, Prober, digest, parse_digest};
+use crate::cgp::{Check, Prober, digest, first_reply, parse_digest};
 use crate::json::Node;
 use crate::judge::{Audit, Fault};
+use crate::sample::spread;
 use crate::session::Step;
 
 rules! {
@@ -34,6 +35,8 @@ rules! {
         "A relation has a display name.", "Set `display_name` on every relation.";
     RELATION_TARGET: Error "G2", "SPEC.md §8, G2",
         "A relation has a target.", "Set `target_uri`, or drop the relation.";
+    RELATION_URI: Warning "G2-form", "SPEC.md §8, G2",
+        "A relation's target has a scheme and no white space.", "Write a URI such as `symbol:///pool/new`, and put the readable name in `display_name`.";
     FULL: Error "P1", "SPEC.md §6.4, P1",
         "A full frame has `content`, and no `content_ref`, `transform` or `canonical_content_hash`.", "Send the content inline, or declare another `representation`.";
     COMPACT: Error "P2", "SPEC.md §6.4, P2",
@@ -58,6 +61,7 @@ pub static CHECK: Check = Check {
             &DIGEST_OF_CONTENT,
             &RELATION_LABEL,
             &RELATION_TARGET,
+            &RELATION_URI,
             &FULL,
             &COMPACT,
             &REFERENCE,
@@ -70,15 +74,41 @@ pub static CHECK: Check = Check {
 };
 
 const DIGEST_FORM: &str = "sha256: and 64 lowercase hex digits";
+/// Breaks a regular expression, a full-text query, a format string, an ASCII log and a reader of Unicode lines.
+const AWKWARD_TEXT: &str = "net.rs foo( \"it's * [a- %s {0} é😀\u{2028}\n\\";
+/// More than one read of a pipe holds.
+const LONG_TEXT_BYTES: usize = 70_000;
 
-/// The survey has drawn out the full frames; this asks for the other representations.
+/// The survey has drawn out the full frames; this asks for the other representations, and in other words.
 fn probe(prober: &mut Prober) -> Step {
     for representation in ["full", "compact", "reference"] {
         if prober.survey.capability("representations").strings().any(|declared| declared == representation) {
             prober.query(json!({"representation_preferences": [representation]}))?;
         }
     }
-    Ok(())
+    // Its own words match best, which is where scores overflow, and they lead to frames that ours do not.
+    let plain = prober.query(json!({}))?;
+    let frames: Vec<_> = first_reply(&plain).get("result").get("frames").items().collect();
+    for frame in spread(&frames, 3) {
+        let words = ["title", "content"].map(|member| crate::clean::head(frame.get(member).str().unwrap_or("a"), 200));
+        prober.query(saying(&words.join(" ")))?;
+    }
+    let mut unusual = vec![
+        saying(AWKWARD_TEXT),
+        json!({"goal": " ", "query_text": ""}),
+        json!({"anchors": [], "representation_preferences": []}),
+        json!({"query_text": null, "as_of": null, "embedding": null}),
+        json!({"max_frames": u32::MAX, "max_tokens": 64}),
+    ];
+    // An HTTP server may refuse a long body.
+    unusual.extend(
+        (!prober.session.is_http()).then(|| json!({"goal": format!("a long goal{}.", " ".repeat(LONG_TEXT_BYTES))})),
+    );
+    unusual.into_iter().try_for_each(|changes| prober.query(changes).map(drop))
+}
+
+fn saying(text: &str) -> Value {
+    json!({"goal": text, "query_text": text})
 }
 
 fn audit(turn: &Turn, audit: &mut Audit) {
@@ -110,7 +140,13 @@ pub fn audit_frame(frame: Node, audit: &mut Audit) {
     }
     for relation in frame.get("relations").items() {
         expect_text(audit, &RELATION_LABEL, id, relation.get("display_name"));
-        expect_text(audit, &RELATION_TARGET, id, relation.get("target_uri"));
+        let target = relation.get("target_uri");
+        expect_text(audit, &RELATION_TARGET, id, target);
+        if target.has_text() {
+            let is_uri =
+                |text: &str| text.find(':').is_some_and(|colon| colon > 0) && !text.contains(char::is_whitespace);
+            expect_form(audit, &RELATION_URI, id, target, "a URI", is_uri);
+        }
     }
     for member in frame.get("content_ref").members().filter(|member| ["provider_id", "uri"].contains(&member.key())) {
         expect_text(audit, &NAMED, id, member);

@@ -10,7 +10,7 @@ use crate::session::Step;
 
 rules! {
     FILTER: Error "Q1", "SPEC.md §5, Q1",
-        "Only frames of the requested kinds come back. When none is served, the answer is empty or `unsupported_kind`.",
+        "Only frames of the requested kinds come back, and an empty list means any kind. When none is served, the answer is empty or `unsupported_kind`.",
         "Filter by the whole of `kinds`, last of all, and never fall back to other kinds.";
     SERVED: Warning "Q1-refusal", "SPEC.md §5, Q1; §10",
         "A query that names a kind which the provider serves is not refused.",
@@ -51,16 +51,36 @@ fn probe(prober: &mut Prober) -> Step {
     // An anchor must not bring back a frame that the filter excludes.
     for frame in spread(&frames, 3) {
         let other = known.iter().chain(&others).find(|kind| **kind != frame.kind);
-        if let (Some(other), Some(anchor)) = (other, frame.uri.as_ref().or(frame.targets.first())) {
+        if let (Some(other), Some(anchor)) = (other, frame.anchor()) {
             prober.query(json!({"kinds": [other], "anchors": [anchor]}))?;
         }
     }
-    Ok(())
+    prober.in_other_searches(|prober| {
+        let best = prober.ranked()[0].kind.clone();
+        let other =
+            prober.survey.served.iter().map(|frame| frame.kind.as_str()).chain(KINDS).find(|kind| *kind != best);
+        prober.query(json!({"kinds": [other]})).map(drop)
+    })?;
+    // The control comes first.
+    prober.query(json!({}))?;
+    prober.query(json!({"kinds": []})).map(drop)
+}
+
+fn audit_empty_list(turn: &Turn, pair: &Pair, audit: &mut Audit) {
+    let is_emptied = pair.is_refused() || pair.result().is_some() && pair.frames().len() == 0;
+    if audit.is_own() && is_emptied && turn.survey.last_count > 0 {
+        let fault = Fault::at(pair.reply().get("type"), "an empty list of kinds got no frames").variety("empty");
+        audit.broke(&FILTER, fault.expected("the frames of any kind"));
+    }
 }
 
 fn audit(turn: &Turn, audit: &mut Audit) {
-    for pair in turn.pairs.iter().filter(|pair| pair.query().get("kinds").items().len() > 0) {
+    for pair in turn.pairs.iter().filter(|pair| pair.query().get("kinds").is_array()) {
         let kinds = pair.query().get("kinds");
+        if kinds.items().len() == 0 {
+            audit_empty_list(turn, pair, audit);
+            continue;
+        }
         for frame in pair.frames() {
             let kind = frame.get("kind");
             audit.expect(&FILTER, kinds.strings().any(|wanted| kind.is(wanted)), || {

@@ -5,6 +5,7 @@ use serde_json::{Value, json};
 use crate::CheckInfo;
 use crate::cgp::turn::{Turn, answers_sentinel, is_repeat, is_transient};
 use crate::cgp::{Check, Prober, is_reply};
+use crate::json::Node;
 use crate::judge::{Audit, Fault};
 use crate::session::Step;
 use crate::transcript::{Body, Ending, Exchange};
@@ -70,13 +71,14 @@ fn inputs(prober: &mut Prober) -> Vec<(&'static str, String, Body)> {
         (DOUBTFUL, "kinds", json!(7)),
         (DOUBTFUL, "anchors", json!(7)),
         (DOUBTFUL, "as_of", json!(7)),
-        (DOUBTFUL, "as_of", json!("last tuesday")),
         (DOUBTFUL, "embedding", json!(7)),
         (DOUBTFUL, "max_frames", json!(-1)),
         (DOUBTFUL, "max_tokens", json!(1.5)),
+        (UNKNOWN, "as_of", json!("last tuesday")),
+        (UNKNOWN, "as_of", json!("2026-02-30T00:00:00Z")),
+        (UNKNOWN, "kinds", json!([7, []])),
+        (UNKNOWN, "anchors", json!([7, []])),
     ] {
-        // Of a string that it cannot read as a date, nothing is asked but survival.
-        let intent = if value == "last tuesday" { UNKNOWN } else { intent };
         let what = format!("a query whose {member} is {value}");
         let query = prober.query_with(json!({"max_frames": 2, member: value}));
         add(intent, &what, (&prober.envelope("query", "query", query)).into());
@@ -85,11 +87,10 @@ fn inputs(prober: &mut Prober) -> Vec<(&'static str, String, Body)> {
         let intent = if verifying == UNKNOWN { UNKNOWN } else { DOUBTFUL };
         add(intent, &format!("a verify that is {payload}"), (&prober.envelope("verify", "request", payload)).into());
     }
-    add(
-        DOUBTFUL,
-        "a query with a byte that is not UTF-8",
-        b"{\"type\":\"query\",\"query\":{\"goal\":\"caf\xe9\",\"max_frames\":1,\"max_tokens\":99}}".to_vec().into(),
-    );
+    let query = json!({"goal": "caf?", "max_frames": 1, "max_tokens": 99});
+    let text = prober.envelope("query", "query", query.clone()).to_string();
+    let latin1: Vec<_> = text.bytes().map(|byte| if byte == b'?' { 0xe9 } else { byte }).collect();
+    add(DOUBTFUL, "a query with a byte that is not UTF-8", latin1.into());
     add(UNKNOWN, "an unknown notification", r#"{"type":"future_notice"}"#.into());
     add(UNKNOWN, "an unknown request", (&prober.envelope("future_request", "request", json!({}))).into());
     add(UNKNOWN, "a reply sent as a request", r#"{"type":"frames","result":{"frames":[],"truncated":false}}"#.into());
@@ -110,6 +111,13 @@ fn inputs(prober: &mut Prober) -> Vec<(&'static str, String, Body)> {
     add(PLAIN, "an object cut short", r#"{"type":"query","query":{"goal":"#.into());
     add(PLAIN, "a line with a NUL", "\0not JSON\0".into());
     add(PLAIN, "a long line that is not JSON", "x".repeat(100_000).as_str().into());
+    // These may rightly be served, and a late answer must not pass for one to malformed input.
+    add(UNKNOWN, "a verify of no frames", (&prober.envelope("verify", "request", json!({"frames": []}))).into());
+    // Only ids can tell an answer to this from the one that follows.
+    if prober.survey.echoes_ids {
+        add(UNKNOWN, "a query without an id", (&json!({"type": "query", "query": query})).into());
+    }
+    add(UNKNOWN, "a handshake with a malformed version", (&crate::cgp::prober::handshake("1.0")).into());
     add(UNKNOWN, "a handshake without a version", r#"{"type":"handshake"}"#.into());
     inputs
 }
@@ -143,7 +151,7 @@ fn with_sentinel(prober: &mut Prober, intent: &str, what: String, body: Body) ->
 }
 
 fn await_sentinel(prober: &mut Prober, exchange: &mut Exchange) {
-    let (survey, started) = (&prober.survey, std::time::Instant::now());
+    let (survey, started) = (&prober.survey, prober.session.link.now());
     let replies = |exchange: &Exchange| exchange.messages().filter(|(_, body)| is_reply(body)).count();
     let is_answered = |exchange: &Exchange| {
         let answers =
@@ -155,7 +163,7 @@ fn await_sentinel(prober: &mut Prober, exchange: &mut Exchange) {
         .wait(exchange, |exchange| is_answered(exchange) || refuses_version(exchange) && replies(exchange) > 1);
     // Without ids, one reply may be the answer to the bad request, with the sentinel's still to come.
     if !survey.correlates() && exchange.sent[0].body.json().get("type").is("query") {
-        let about_as_long = Duration::from_millis(10) + started.elapsed() * 2;
+        let about_as_long = Duration::from_millis(10) + (prober.session.link.now() - started) * 2;
         prober.session.linger(exchange, about_as_long, |exchange| replies(exchange) > 1);
     }
 }
@@ -167,7 +175,8 @@ fn refuses_version(exchange: &Exchange) -> bool {
 }
 
 fn audit(turn: &Turn, audit: &mut Audit) {
-    for late in turn.late.iter().filter(|late| late.json().get("type").is("error")) {
+    let is_refusal = |reply: Node| reply.get("type").is("error") && !reply.get("code").is("incompatible_version");
+    for late in turn.late.iter().filter(|late| is_refusal(late.json())) {
         audit_reply(DOUBTFUL, "earlier bad input", late, audit);
     }
     if !turn.has_bad_input() || refuses_version(turn.exchange) {

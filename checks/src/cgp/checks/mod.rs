@@ -28,7 +28,7 @@ pub(super) use provenance::cited_files;
 pub(super) use shutdown::probe as shut_down;
 
 use super::Check;
-use super::turn::Turn;
+use super::turn::{Turn, is_transient};
 use crate::CheckInfo;
 use crate::judge::{Audit, Fault};
 
@@ -91,7 +91,7 @@ rules! {
         "Answer every query with `frames` or `error`, whatever its limits and filters.";
 }
 
-/// A check whose own query went unanswered fails: it has not seen its rules hold.
+/// A check whose own query went unanswered fails: it has not seen its rules hold. One that was put off says so.
 pub(super) fn blame_silence(check: &Check, turn: &Turn, audit: &mut Audit) {
     if !audit.is_own() || !check.info.rules.iter().any(|rule| std::ptr::eq(*rule, &ANSWERED)) {
         return;
@@ -99,6 +99,8 @@ pub(super) fn blame_silence(check: &Check, turn: &Turn, audit: &mut Audit) {
     for pair in turn.pairs.iter().filter(|pair| pair.asks("query")) {
         if pair.reply.is_none() {
             audit.broke(&ANSWERED, Fault::new(format!("no reply to a query: {}", turn.silence(pair))));
+        } else if is_transient(pair.reply()) && turn.exchange.intent != "retried" {
+            audit.left_out(&ANSWERED, || format!("{} was put off with {}", turn.exchange.probe, pair.code()));
         } else {
             audit.held_in_passing(&ANSWERED);
         }

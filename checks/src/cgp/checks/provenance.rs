@@ -33,6 +33,10 @@ pub fn cited_files(frame: Node<'_>) -> impl Iterator<Item = (Node<'_>, (String, 
 }
 
 fn audit(turn: &Turn, audit: &mut Audit) {
+    // Files are read after the last of several answers, and one may have changed since the first.
+    if turn.pairs.iter().filter(|pair| pair.got("frames")).count() > 1 {
+        return;
+    }
     for (declared, place) in turn.frames().flat_map(cited_files) {
         let name = || format!("{} {}", place.0, place.1.as_deref().unwrap_or("(whole file)"));
         match turn.survey.files.get(&place) {

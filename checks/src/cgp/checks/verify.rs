@@ -49,7 +49,8 @@ fn digest_of(frame: &Served) -> Option<&str> {
 }
 
 fn probe(prober: &mut Prober) -> Step {
-    // Asked for once more, so that these are the latest forms.
+    // Asked for again, so that these are the latest forms, and twice, which shows those that keep changing.
+    prober.query(json!({}))?;
     prober.query(json!({}))?;
     let survey = &prober.survey;
     let is_latest = |frame: &&Served| survey.versions_of(&frame.id).all(|other| other.last_seen <= frame.last_seen);
@@ -171,8 +172,8 @@ fn due_status(survey: &Survey, frame: Node) -> Option<&'static str> {
     let is_served = versions().any(|served| digest_of(served) == Some(digest));
     match (is_served, versions().max_by_key(|served| served.last_seen).and_then(digest_of) == Some(digest)) {
         (false, _) => Some("stale"),
-        (true, true) => Some("valid"),
-        (true, false) => None,
+        (true, true) if !survey.changing.contains(id?) => Some("valid"),
+        (true, _) => None,
     }
 }
 
@@ -201,7 +202,8 @@ fn audit_replacement(survey: &Survey, verdict: Node, audit: &mut Audit) {
     }
     let served: Vec<_> = survey.versions_of(id.str().unwrap_or_default()).filter_map(digest_of).collect();
     let is_digest = replacement.str().and_then(parse_digest).is_some();
-    let is_current = served.is_empty() || served.iter().any(|digest| replacement.is(digest));
+    let is_changing = id.str().is_some_and(|id| survey.changing.contains(id));
+    let is_current = served.is_empty() || is_changing || served.iter().any(|digest| replacement.is(digest));
     audit.expect(&REPLACEMENT, is_digest && is_current, || {
         let problem = if is_digest { "not the digest that it serves" } else { "not a digest" };
         Fault::at(replacement, format!("the replacement for frame {id} is {problem}"))

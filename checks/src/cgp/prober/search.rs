@@ -35,9 +35,53 @@ impl Prober<'_, '_> {
     }
 
     pub fn query(&mut self, changes: Value) -> Step<Exchange> {
-        let probe = format!("query with {}", crate::clean::shorten(&changes.to_string(), 200));
+        self.query_as("query", changes)
+    }
+
+    fn query_as(&mut self, intent: &str, changes: Value) -> Step<Exchange> {
+        let probe = format!("query with {}{}", crate::clean::shorten(&changes.to_string(), 200), self.variation);
         let request = self.envelope("query", "query", self.query_with(changes));
-        self.ask("query", &probe, request)
+        self.ask(intent, &probe, request)
+    }
+
+    /// Repeats `probe` in each other way to search that finds frames: each often takes a code path of its own.
+    pub(in crate::cgp) fn in_other_searches(&mut self, probe: fn(&mut Prober) -> Step) -> Step {
+        let usual = self.search.clone();
+        let outcome = self.other_searches().into_iter().try_for_each(|(variation, search)| {
+            (self.variation, self.search) = (variation, search);
+            if self.ranked().is_empty() {
+                self.query_as("control", json!({}))?;
+            }
+            if self.ranked().is_empty() { Ok(()) } else { probe(self) }
+        });
+        (self.variation, self.search) = ("", usual);
+        outcome
+    }
+
+    fn other_searches(&self) -> Vec<(&'static str, Value)> {
+        let has_compact = self.survey.capability("representations").strings().any(|declared| declared == "compact");
+        let pin = self.survey.served.iter().filter_map(|frame| frame.bounds.first()).max();
+        let pin = pin.map_or("2030-01-01T00:00:00Z".into(), ToString::to_string);
+        let toggles = [
+            ("query_text", Some(self.search["goal"].clone()), ", with query_text", ", without query_text"),
+            (
+                "embedding",
+                checks::fitting_vector(&self.survey).map(Value::from),
+                ", with a vector",
+                ", without a vector",
+            ),
+            ("representation_preferences", has_compact.then(|| json!(["compact"])), ", for compact frames", ""),
+            ("as_of", Some(pin.into()), ", under a pin", ""),
+        ];
+        let toggled = |(member, value, with, without): (&str, Option<Value>, _, _)| {
+            let mut search = self.search.as_object()?.clone();
+            if search.remove(member).is_some() {
+                return Some((without, search.into()));
+            }
+            search.insert(member.into(), value?);
+            Some((with, search.into()))
+        };
+        toggles.into_iter().filter_map(toggled).collect()
     }
 
     /// A `max_frames` that leaves room for the frame at `rank`.
@@ -65,16 +109,24 @@ impl Prober<'_, '_> {
             Some(text) => vec![(text, Some(text))],
             None => SEARCHES.to_vec(),
         };
-        let (mut best, mut refusal) = (None, String::new());
+        let search = |(goal, text): (&str, Option<&str>)| match text {
+            Some(text) => json!({"goal": goal, "query_text": text}),
+            None => json!({"goal": goal}),
+        };
+        let mut searches: Vec<_> = searches.into_iter().map(search).collect();
+        if let Some(vector) = checks::fitting_vector(&self.survey) {
+            searches.push(json!({"goal": searches[0]["goal"], "embedding": vector}));
+        }
+        let (mut best, mut refusal) = (None::<(usize, usize)>, String::new());
         for limits in [(64, ROOMY_TOKENS), (8, 4096)] {
-            for (goal, text) in &searches {
-                let mut search = json!({"goal": goal});
-                if let Some(text) = text {
-                    search["query_text"] = (*text).into();
+            for search in &searches {
+                // A vector makes every probe long, so it is for a provider that finds nothing without one.
+                if search["embedding"].is_array() && best.is_some_and(|(count, _)| count > 0) {
+                    continue;
                 }
-                match self.try_search(&search, limits)? {
+                match self.try_search(search, limits)? {
                     Ok(size) if best.is_none_or(|(count, _)| size.0 > count) => {
-                        (best, self.search, self.widest) = (Some(size), search, limits);
+                        (best, self.search, self.widest) = (Some(size), search.clone(), limits);
                     }
                     Ok(_) => {}
                     Err(why) => refusal = why,

@@ -31,6 +31,8 @@ pub static CHECK: Check = Check {
     audit,
 };
 
+const LONG_TEXT_CHARS: usize = 35_000;
+
 fn with_id(mut request: Value, id: Value) -> Value {
     request["id"] = id;
     request
@@ -57,6 +59,11 @@ fn probe(caller: &mut dyn Caller) -> Step {
     for id in [json!("error-é"), json!("90002")] {
         let request = with_id(caller.request(crate::jsonrpc::UNKNOWN_METHOD, Value::Null), id);
         caller.ask("request", &format!("a failing request with the id {}", request["id"]), &request)?;
+    }
+    // An HTTP server may refuse a long body.
+    if !caller.parts().0.is_http() {
+        let long = caller.request(crate::jsonrpc::UNKNOWN_METHOD, json!({"text": "é".repeat(LONG_TEXT_CHARS)}));
+        caller.ask("request", "a request that is longer than one read of a pipe", &long)?;
     }
     caller.ready()?;
     let mut requests: Vec<_> =

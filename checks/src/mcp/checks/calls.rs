@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::{is_complete, outcome_fault};
 use crate::CheckInfo;
 use crate::json::Node;
-use crate::jsonrpc::{Call, Caller, METHOD_NOT_FOUND, Turn};
+use crate::jsonrpc::{Call, Caller, METHOD_NOT_FOUND, Turn, reply_to};
 use crate::judge::{Audit, Fault};
 use crate::mcp::{Check, Prober, R4, Survey};
 use crate::sample::spread;
@@ -21,6 +21,9 @@ rules! {
         "Arguments that do not fit the input schema are refused.", "Validate the arguments before running the tool.";
     REFUSAL_FORM: Warning "M-invalid-arguments-form" [R4, R4], "server/tools, Error Handling",
         "That refusal is a result with `isError`, which a model can read.", "Return the validation message as a result with `isError: true`.";
+    pub OPTIONAL: Warning "M-optional-arguments", "schema, CallToolRequest and GetPromptRequest",
+        "A tool or prompt that requires no argument works without any, also when `arguments` is left out.",
+        "Treat absent `arguments` as `{}`, and mark what is needed as required.";
     EMBEDS: Warning "M-embedded-resources" [R4, R5], "server/tools, Embedded Resources",
         "A server that embeds resources declares `resources`.", "Declare the capability.";
 }
@@ -29,7 +32,7 @@ pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "mcp-tool-calls",
         summary: "The tools that --call and --call-read-only allow are called, with valid and invalid arguments.",
-        rules: &[&CALLABLE, &OUTPUT, &OUTPUT_TEXT, &VALIDATES, &REFUSAL_FORM, &EMBEDS],
+        rules: &[&CALLABLE, &OUTPUT, &OUTPUT_TEXT, &VALIDATES, &REFUSAL_FORM, &OPTIONAL, &EMBEDS],
     },
     gate: |survey| survey.unless_declared("tools"),
     probe,
@@ -87,12 +90,25 @@ fn probe(prober: &mut Prober) -> Step {
         let (name, input) = (&tool["name"], &tool["inputSchema"]);
         // Tokens of both types, and the one that a test for truth would lose.
         let token = if index % 2 == 0 { json!(index) } else { json!(format!("call-{index}")) };
-        prober.call(
+        let called = prober.call(
             "call",
             &format!("calling {name}"),
             "tools/call",
             json!({"name": name, "arguments": arguments, "_meta": {"progressToken": token}}),
         )?;
+        // A tool that refuses everything shows nothing by refusing more.
+        let result = reply_to(&called).get("result");
+        if !result.exists() {
+            continue;
+        }
+        if arguments == json!({}) && !result.get("isError").is_true() {
+            prober.call(
+                "omitted",
+                &format!("calling {name} without `arguments`"),
+                "tools/call",
+                json!({"name": name}),
+            )?;
+        }
         let spoiled = generate::spoiled(input, &arguments);
         let outcomes = schema::validate_all(input, spoiled.iter().map(|(_, arguments)| arguments.clone()).collect());
         for ((how, arguments), _) in
@@ -109,15 +125,33 @@ fn probe(prober: &mut Prober) -> Step {
     Ok(())
 }
 
+/// The same request with empty `arguments` has just succeeded.
+pub fn audit_omission(turn: &Turn, audit: &mut Audit) {
+    if let Some(call) = turn.answered("omitted").filter(|_| audit.is_own()) {
+        let holds = call.succeeded() && !call.result().get("isError").is_true();
+        audit.expect(&OPTIONAL, holds, || Fault::at(call.outcome().0, format!("{} failed", turn.probe())));
+    }
+}
+
 fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
+    audit_omission(turn, audit);
+    if let Some(call) = turn.answered("task-result").filter(|call| call.succeeded()) {
+        let tool = survey.tools().find(&survey.notes.borrow().latest_task.1);
+        let succeeded = |_: &Value| !call.result().get("isError").is_true();
+        tool.filter(succeeded).inspect(|tool| audit_result(survey, tool, call, audit));
+    }
     for call in turn.requests().filter(|call| call.method() == "tools/call" && call.reply.exists()) {
         let Some(tool) = call.params().get("name").str().and_then(|name| survey.tools().find(name)) else { continue };
         let failed = call.result().get("isError").is_true();
         match turn.intent() {
+            // The arguments may be at fault, so another error is no evidence either way.
+            "call" if call.is_error() && call.code() != Some(METHOD_NOT_FOUND) => {
+                let reason =
+                    || format!("{} got {}; give it arguments with --call NAME=JSON", turn.probe(), call.outcome().1);
+                audit.left_out(&CALLABLE, reason);
+            }
             "call" => {
-                _ = audit.expect(&CALLABLE, call.code() != Some(METHOD_NOT_FOUND), || {
-                    outcome_fault(call, turn.probe()).expected("a result")
-                })
+                _ = audit.expect(&CALLABLE, !call.is_error(), || outcome_fault(call, turn.probe()).expected("a result"))
             }
             "invalid-call" if call.is_error() || is_complete(call) => {
                 if audit.expect(&VALIDATES, call.is_error() || failed, || {

@@ -81,6 +81,9 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
         "complete" if survey.declares("completions") && call.code() == Some(METHOD_NOT_FOUND) => {
             audit.broke(&WORKS, outcome_fault(call, turn.probe()).expected("a result"));
         }
+        "complete-last" if survey.declares("completions") && call.is_error() => {
+            audit.broke(&WORKS, outcome_fault(call, turn.probe()).expected("a result"));
+        }
         _ => {}
     }
 }

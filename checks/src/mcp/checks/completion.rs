@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use crate::CheckInfo;
 use crate::json::Node;
 use crate::jsonrpc::checks::expect_code;
-use crate::jsonrpc::{Caller, INVALID_PARAMS, METHOD_NOT_FOUND, Turn};
+use crate::jsonrpc::{Caller, INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, Turn, reply_to};
 use crate::judge::{Audit, Fault};
 use crate::mcp::{Check, Prober, R1, Survey};
 use crate::session::Step;
@@ -50,13 +50,14 @@ pub fn requests(survey: &Survey) -> Vec<Value> {
 }
 
 fn probe(prober: &mut Prober) -> Step {
-    for params in requests(&prober.survey) {
-        prober.call(
-            "complete",
-            &format!("completing {}", params["argument"]["name"]),
-            "completion/complete",
-            params,
-        )?;
+    let (requests, mut always_fails) = (requests(&prober.survey), true);
+    for params in &requests {
+        let what = format!("completing {}", params["argument"]["name"]);
+        let exchange = prober.call("complete", &what, "completion/complete", params.clone())?;
+        always_fails &= reply_to(&exchange).get("error").get("code").integer() == Some(INTERNAL_ERROR);
+    }
+    if let Some(params) = requests.first().filter(|_| always_fails) {
+        prober.call("complete-last", "every completion", "completion/complete", params.clone())?;
     }
     let unknown = params(json!({"type": "ref/prompt", "name": super::prompts::UNLISTED}), "topic");
     prober.call("unknown-completion", "completing an unknown prompt", "completion/complete", unknown).map(drop)

@@ -44,6 +44,11 @@ fn contradict(prober: &mut Prober, method: &str, params: &Value, name: &str, val
     prober.ask_with("bad-header", &what, &request, |head| head.headers.set(name, value)).map(drop)
 }
 
+fn with_encoded(prober: &mut Prober, method: &str, params: Value, name: &str, value: &str) -> Step {
+    let (request, what) = (prober.request(method, params), format!("{method} with an encoded {name}"));
+    prober.ask_with("encoded-header", &what, &request, |head| head.headers.set(name, Some(&encoded(value)))).map(drop)
+}
+
 fn probe(prober: &mut Prober) -> Step {
     let mut wrong = vec![
         ("mcp-method", None),
@@ -70,18 +75,18 @@ fn probe(prober: &mut Prober) -> Step {
         for value in [None, Some("inspect_other".into()), Some(name.to_uppercase()), Some(encoded("inspect_other"))] {
             contradict(prober, method, &params, "mcp-name", value.as_deref())?;
         }
-        let request = prober.request(method, params);
-        prober.ask_with("encoded-header", &format!("{method} with an encoded mcp-name"), &request, |head| {
-            head.headers.set("mcp-name", Some(&encoded(name)))
-        })?;
+        with_encoded(prober, method, params, "mcp-name", name)?;
     }
     for (tool, arguments) in calls::allowed(prober) {
         let params = json!({"name": tool["name"], "arguments": arguments});
         let sent = prober.head(&(&crate::jsonrpc::request(0, "tools/call", params.clone())).into()).unwrap_or_default();
-        for (name, _) in sent.headers.0.iter().filter(|(name, _)| name.starts_with("mcp-param-")).take(2) {
-            [None, Some("77701")]
-                .into_iter()
-                .try_for_each(|value| contradict(prober, "tools/call", &params, name, value))?;
+        for (name, value) in sent.headers.0.iter().filter(|(name, _)| name.starts_with("mcp-param-")).take(2) {
+            for wrong in [None, Some("77701")] {
+                contradict(prober, "tools/call", &params, name, wrong)?;
+            }
+            if !value.starts_with("=?base64?") {
+                with_encoded(prober, "tools/call", params.clone(), name, value)?;
+            }
         }
     }
     if prober.eras.may_be_legacy {

@@ -1,6 +1,6 @@
 use super::{first_status, status_fault};
 use crate::CheckInfo;
-use crate::jsonrpc::{Call, Caller, Kind, Turn};
+use crate::jsonrpc::{Call, Caller, Kind, Turn, reply_to};
 use crate::judge::{Audit, Fault};
 use crate::mcp::inventory::fingerprint;
 use crate::mcp::{Check, Prober, R2, R4, R5, Survey};
@@ -10,6 +10,9 @@ use crate::transcript::{Body, Event, Exchange, RequestHead};
 rules! {
     pub ORIGIN: Error "M-origin", "basic/transports, Security Warning",
         "A request from a foreign `Origin` is refused, with 403 from 2025-11-25.", "Compare `Origin` with a list of allowed ones before anything else.";
+    ORIGIN_GAPS: Warning "M-origin-gaps" [R2, R5], "basic/transports, Security Warning",
+        "A foreign `Origin` is also refused on DELETE, and when `Host` agrees with it, as it does in DNS rebinding.",
+        "Compare `Origin` with a fixed list, not with `Host`, and do it for every method.";
     ACCEPTED: Error "M-accepted" [R2, R5], "basic/transports, Sending Messages",
         "An accepted notification or response gets 202 with no body.", "Answer 202, not 200 or 204, and write nothing.";
     CONTENT_TYPE: Error "M-content-type" [R2, R5], "basic/transports, Sending Messages",
@@ -28,7 +31,7 @@ pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "mcp-http",
         summary: "Streamable HTTP uses the right statuses, content types and streams.",
-        rules: &[&ORIGIN, &ACCEPTED, &CONTENT_TYPE, &GET, &EVENT_IDS, &STREAM_ENDS, &PRIMED],
+        rules: &[&ORIGIN, &ORIGIN_GAPS, &ACCEPTED, &CONTENT_TYPE, &GET, &EVENT_IDS, &STREAM_ENDS, &PRIMED],
     },
     gate: |survey| survey.unless_streamable_http().or(survey.unless_revision(R2, R5)),
     probe,
@@ -49,14 +52,25 @@ pub fn bodiless(prober: &mut Prober, intent: &str, what: &str, head: RequestHead
         exchange.head(channel).is_some_and(|(_, headers)| headers.media_type() == "text/event-stream")
     };
     prober.linger(&mut exchange, limit, &|turn| turn.exchange.has_ended(channel) || is_stream(turn.exchange));
-    Ok((channel, prober.commit(exchange)))
+    prober.repeat_if_expired(&mut exchange);
+    Ok((exchange.sent[0].channel, prober.commit(exchange)))
+}
+
+pub fn from_origin(prober: &mut Prober, origin: &str) -> Step<Exchange> {
+    let (request, what) = (prober.sentinel(), format!("a request from the origin {origin}"));
+    prober.ask_with("bad-origin", &what, &request, |head| head.headers.set("origin", Some(origin)))
 }
 
 fn probe(prober: &mut Prober) -> Step {
+    let mut checks_origin = false;
     for origin in FOREIGN_ORIGINS {
+        checks_origin |= !reply_to(&from_origin(prober, origin)?).get("result").exists();
+    }
+    if checks_origin {
         let request = prober.sentinel();
-        prober.ask_with("bad-origin", &format!("a request from the origin {origin}"), &request, |head| {
-            head.headers.set("origin", Some(origin))
+        prober.ask_with("bad-host", "a request whose foreign Origin is also its Host", &request, |head| {
+            head.headers.set("origin", Some("http://rebound.invalid"));
+            head.headers.set("host", Some("rebound.invalid"));
         })?;
     }
     if prober.is_modern() {
@@ -119,7 +133,22 @@ pub fn audit_origin(survey: &Survey, turn: &Turn, audit: &mut Audit) {
 
 fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
     audit_origin(survey, turn, audit);
+    if let Some(call) = turn.calls.first().filter(|_| turn.intent() == "bad-host") {
+        audit.expect(&ORIGIN_GAPS, !call.succeeded(), || Fault::new(format!("{} was served", turn.probe())));
+    }
+    if let Some(status) = first_status(turn, "bad-origin-delete") {
+        audit.expect(&ORIGIN_GAPS, status >= 400, || status_fault(turn, status, "403"));
+    }
     let exchange = turn.exchange;
+    for answer in exchange.sent.iter().filter(|sent| sent.body.json().get("result").exists()) {
+        if let Some(status) = exchange.status(answer.channel).filter(|status| *status < 400) {
+            audit.expect(&ACCEPTED, status == 202, || {
+                Fault::new(format!("the response to its own request got HTTP {status}"))
+                    .expected("HTTP 202")
+                    .variety("response")
+            });
+        }
+    }
     for call in turn.calls.iter().filter(|call| call.kind != Kind::Bad) {
         match call.kind {
             Kind::Notification if !call.sent.body.json().is_array() => audit_accepted(turn, call, audit),

@@ -26,7 +26,11 @@ pub static CHECK: Check = Check {
 };
 
 fn probe(prober: &mut Prober) -> Step {
-    for (intent, level) in [("unknown-level", "inspect-loud"), ("set-level", "debug")] {
+    // The most talkative level comes last, and stays.
+    let levels = ["emergency", "alert", "critical", "error", "warning", "notice", "info", "debug"];
+    for (intent, level) in
+        [("unknown-level", "inspect-loud")].into_iter().chain(levels.map(|level| ("set-level", level)))
+    {
         let (method, params) = if prober.is_modern() {
             ("server/discover", json!({"_meta": {format!("{META}logLevel"): level}}))
         } else {

@@ -28,11 +28,13 @@ pub(super) use completion::requests as completion_requests;
 pub use prompts::required_arguments;
 pub(super) use tools::header_parameters;
 
-use super::{Check, R2, Survey};
+use std::time::Instant;
+
+use super::{Check, Prober, R2, Survey};
 use crate::CheckInfo;
 use crate::jsonrpc::checks::{self as plain, invalid};
 use crate::jsonrpc::{Call, Turn};
-use crate::judge::Fault;
+use crate::judge::{Audit, Fault};
 
 /// A JSON-RPC check, run as it is.
 macro_rules! reused {
@@ -92,6 +94,22 @@ pub(super) static ALL: &[&Check] = &[
 /// Generated requests go before the checks that may end the connection.
 pub(super) fn follows_fuzzing(check: &Check) -> bool {
     std::ptr::eq(check, &cancellation::CHECK)
+}
+
+/// The intent of an exchange that the credentials did not reach. Like bad input, it is owed no response.
+pub(super) const DENIED: &str = "bad-denied";
+
+/// A check whose own probe was denied says so.
+pub(super) fn note_denial(check: &Check, turn: &Turn, audit: &mut Audit) {
+    if let Some(status) = first_status(turn, DENIED).filter(|_| audit.is_own()) {
+        let reason = || format!("{} got HTTP {status}: pass a token that allows it", turn.probe());
+        audit.left_out(check.info.rules[0], reason);
+    }
+}
+
+/// Whether a sample that is being probed has taken a timeout, which is all that it gets.
+fn is_overdue(prober: &Prober, started: Instant) -> bool {
+    prober.session.link.now() - started > prober.session.options.timeout
 }
 
 fn always(_: &Survey) -> Option<String> {

@@ -1,10 +1,11 @@
 use serde_json::{Value, json};
 
-use super::outcome_fault;
+use super::calls::{OPTIONAL, audit_omission};
+use super::{is_overdue, outcome_fault};
 use crate::CheckInfo;
 use crate::json::Node;
 use crate::jsonrpc::checks::expect_code;
-use crate::jsonrpc::{Caller, INVALID_PARAMS, METHOD_NOT_FOUND, Turn};
+use crate::jsonrpc::{Caller, INVALID_PARAMS, METHOD_NOT_FOUND, Turn, reply_to};
 use crate::judge::{Audit, Fault};
 use crate::mcp::{Check, Prober, Survey};
 use crate::session::Step;
@@ -22,14 +23,14 @@ pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "mcp-prompts",
         summary: "Listed prompts can be fetched, and others cannot.",
-        rules: &[&GET, &ERRORS, &MEDIA],
+        rules: &[&GET, &ERRORS, &MEDIA, &OPTIONAL],
     },
     gate: |survey| survey.unless_declared("prompts"),
     probe,
     audit,
 };
 
-const SAMPLE: usize = 24;
+const SAMPLE: usize = 100;
 pub const UNLISTED: &str = "inspect_no_such_prompt";
 
 /// A value for each required argument. A digit suits text and numbers alike.
@@ -39,28 +40,26 @@ pub fn required_arguments(prompt: &Value) -> Value {
 }
 
 fn probe(prober: &mut Prober) -> Step {
+    let (started, mut has_omitted) = (prober.session.link.now(), false);
     for prompt in prober.survey.prompts().sample(SAMPLE) {
         let (name, arguments) = (&prompt["name"], required_arguments(&prompt));
-        let takes_some = arguments != json!({});
-        prober.call(
-            "get-prompt",
-            &format!("the prompt {name}"),
-            "prompts/get",
-            json!({"name": name, "arguments": arguments}),
-        )?;
+        let (what, takes_some) = (format!("the prompt {name}"), arguments != json!({}));
+        let fetched = prober.call("get-prompt", &what, "prompts/get", json!({"name": name, "arguments": arguments}))?;
         if takes_some {
-            prober.call(
-                "refused-prompt",
-                &format!("the prompt {name} without its arguments"),
-                "prompts/get",
-                json!({"name": name, "arguments": {}}),
-            )?;
+            let params = json!({"name": name, "arguments": {}});
+            prober.call("refused-prompt", &format!("{what} without its arguments"), "prompts/get", params)?;
+        } else if reply_to(&fetched).get("result").exists() && !std::mem::replace(&mut has_omitted, true) {
+            prober.call("omitted", &format!("{what} without `arguments`"), "prompts/get", json!({"name": name}))?;
+        }
+        if is_overdue(prober, started) {
+            break;
         }
     }
     prober.call("refused-prompt", "an unknown prompt", "prompts/get", json!({"name": UNLISTED})).map(drop)
 }
 
-fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
+fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
+    audit_omission(turn, audit);
     if let Some(call) =
         turn.answered("refused-prompt").filter(|call| !call.result().get("resultType").is("input_required"))
     {
@@ -71,7 +70,11 @@ fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
         let has_arguments = call.params().get("arguments").members().next().is_some();
         let is_unknown =
             call.code() == Some(METHOD_NOT_FOUND) || call.is_error() && call.code() != Some(-32021) && !has_arguments;
-        if is_unknown || call.succeeded() {
+        let listed = call.params().get("name").str().and_then(|name| survey.prompts().find(name));
+        let has_optional = listed.is_some_and(|prompt| prompt["arguments"].get(0).is_some());
+        if is_unknown && has_optional && call.code() == Some(INVALID_PARAMS) {
+            audit.broke(&OPTIONAL, outcome_fault(call, &format!("{} without its optional arguments", turn.probe())));
+        } else if is_unknown || call.succeeded() {
             audit.expect(&GET, !is_unknown, || outcome_fault(call, turn.probe()).expected("its messages"));
         }
     }

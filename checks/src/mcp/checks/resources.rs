@@ -1,16 +1,17 @@
 use serde_json::json;
 
-use super::{is_complete, outcome_fault};
+use super::{is_complete, is_overdue, outcome_fault};
 use crate::CheckInfo;
 use crate::jsonrpc::checks::expect_code;
-use crate::jsonrpc::{Caller, INVALID_PARAMS, METHOD_NOT_FOUND, Turn};
+use crate::jsonrpc::{Call, Caller, INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND, Turn, reply_to};
 use crate::judge::Audit;
 use crate::mcp::{Check, Prober, Survey};
+use crate::sample::spread;
 use crate::session::Step;
 
 rules! {
     READ: Error "M-resource-read", "server/resources, Reading Resources",
-        "A listed resource is found when it is read.", "Serve `resources/read` for each URI exactly as it is listed.";
+        "A listed resource is found when it is read, and not every read fails.", "Serve `resources/read` for each URI exactly as it is listed.";
     READ_FAILS: Warning "M-resource-fails", "server/resources, Error Handling",
         "Reading a listed resource does not fail in another way.", "List only what can be read.";
     MISSING_EARLY: Warning "M-missing-resource-early" [R1, R4], "server/resources, Error Handling",
@@ -32,29 +33,49 @@ pub static CHECK: Check = Check {
     audit,
 };
 
-const SAMPLE: usize = 32;
+const SAMPLE: usize = 200;
+const TEMPLATES: usize = 6;
+/// A list that changes under the reads is walked again this many times.
+const MAX_WALKS: usize = 3;
 const NOT_FOUND: i128 = -32002;
 pub const UNLISTED: &str = "inspect-missing://no/such/resource";
 
+/// The error code, if any.
+fn read(prober: &mut Prober, intent: &str, uri: &str, token: usize) -> Step<Option<i128>> {
+    let params = json!({"uri": uri, "_meta": {"progressToken": format!("{intent}-{token}")}});
+    let exchange = prober.call(intent, &format!("reading {uri}"), "resources/read", params)?;
+    Ok(reply_to(&exchange).get("error").get("code").integer())
+}
+
+fn is_unknown(code: Option<i128>) -> bool {
+    matches!(code, Some(NOT_FOUND | INVALID_PARAMS | METHOD_NOT_FOUND))
+}
+
+/// A client fetches web resources itself.
+fn is_served(uri: &str) -> bool {
+    !uri.starts_with("https://")
+}
+
 fn probe(prober: &mut Prober) -> Step {
     let resources = prober.survey.resources().sample(SAMPLE);
-    // A client fetches web resources itself, and a large one would only hit the message limit.
+    // A large one would only hit the message limit.
     let limit = prober.session.options.max_message_bytes as u64 / 2;
     let readable = resources.iter().filter(|resource| resource["size"].as_u64().is_none_or(|size| size < limit));
-    let uris: Vec<_> =
-        readable.filter_map(|resource| resource["uri"].as_str()).filter(|uri| !uri.starts_with("https://")).collect();
-    for (index, uri) in uris.iter().enumerate() {
-        let params = json!({"uri": uri, "_meta": {"progressToken": format!("read-{index}")}});
-        prober.call("read", &format!("reading {uri}"), "resources/read", params)?;
+    let uris: Vec<_> = readable.filter_map(|resource| resource["uri"].as_str()).filter(|uri| is_served(uri)).collect();
+    read_listed(prober, &uris)?;
+    let templates = prober.survey.templates().names();
+    for (index, template) in spread(&templates, TEMPLATES).filter(|template| is_served(template)).enumerate() {
+        read(prober, "read-template", &expanded(template), index)?;
     }
-    if !prober.survey.templates().names().iter().any(|template| template.starts_with('{')) {
-        prober.call(
-            "missing-resource",
-            "reading a resource that does not exist",
-            "resources/read",
-            json!({"uri": UNLISTED}),
-        )?;
-        prober.call("invalid-uri", "reading text that is not a URI", "resources/read", json!({"uri": "not a uri"}))?;
+    if !templates.iter().any(|template| template.starts_with('{')) {
+        let mut missing = vec![("missing-resource", "a resource that does not exist", UNLISTED.to_owned())];
+        // A scheme of its own reaches the handler that a foreign one may not.
+        let sibling = |uri: &&str| format!("{uri}-inspect-missing");
+        missing.extend(uris.first().map(|uri| ("missing-sibling", "an unlisted URI of its own scheme", sibling(uri))));
+        missing.push(("invalid-uri", "text that is not a URI", "not a uri".into()));
+        for (intent, what, uri) in missing {
+            prober.call(intent, &format!("reading {what}"), "resources/read", json!({"uri": uri}))?;
+        }
     }
     if let Some(uri) =
         uris.first().filter(|_| !prober.is_modern() && prober.survey.capability("resources").get("subscribe").is_true())
@@ -66,24 +87,79 @@ fn probe(prober: &mut Prober) -> Step {
     Ok(())
 }
 
-fn audit(_: &Survey, turn: &Turn, audit: &mut Audit) {
-    let what = turn.probe();
-    if let Some(call) = turn.answered("read") {
-        let is_unknown = matches!(call.code(), Some(NOT_FOUND | INVALID_PARAMS | METHOD_NOT_FOUND));
-        if is_unknown || call.succeeded() {
-            audit.expect(&READ, !is_unknown, || outcome_fault(call, what).expected("its contents"));
+fn read_listed(prober: &mut Prober, uris: &[&str]) -> Step {
+    let (started, mut walks, mut codes) = (prober.session.link.now(), 0, Vec::new());
+    for (index, uri) in uris.iter().enumerate() {
+        let code = read(prober, "read", uri, index)?;
+        codes.push(code);
+        if is_unknown(code) && prober.survey.resources().was_announced && walks < MAX_WALKS {
+            walks += 1;
+            prober.walk(1)?;
+            if prober.survey.resources().has(uri) {
+                read(prober, "read-again", uri, index)?;
+            }
         }
-        audit.expect(&READ_FAILS, is_unknown || !call.is_error() || call.code() == Some(-32021), || {
-            outcome_fault(call, what).expected("its contents")
-        });
+        if is_overdue(prober, started) {
+            break;
+        }
     }
-    if let Some(call) = turn.answered("missing-resource").filter(|call| call.is_error() || is_complete(call)) {
+    if let Some(uri) = uris.first().filter(|_| codes.iter().all(|code| *code == Some(INTERNAL_ERROR))) {
+        read(prober, "read-last", uri, 0)?;
+    }
+    Ok(())
+}
+
+/// The template with 1 for each variable, which suits text and numbers alike, and without its query.
+fn expanded(template: &str) -> String {
+    let expand = |part: &str| match part.split_once('}') {
+        Some((variable, rest)) if variable.starts_with(['?', '&', '#', ';']) => rest.to_owned(),
+        Some((variable, rest)) if variable.starts_with(['/', '.']) => format!("{}1{rest}", &variable[..1]),
+        Some((_, rest)) => format!("1{rest}"),
+        None => part.into(),
+    };
+    template.split('{').map(expand).collect()
+}
+
+fn audit_read(survey: &Survey, turn: &Turn, call: &Call, audit: &mut Audit) {
+    let (listing, fault) = (survey.resources(), || outcome_fault(call, turn.probe()).expected("its contents"));
+    let is_unknown = is_unknown(call.code());
+    let is_announced = listing.was_announced
+        || turn.initiatives().any(|message| message.method() == "notifications/resources/list_changed");
+    // What an announced change may have removed is looked up again first.
+    let may_be_gone = turn.intent() == "read"
+        && (is_announced || !call.params().get("uri").str().is_some_and(|uri| listing.has(uri)));
+    if is_unknown && !may_be_gone || call.succeeded() {
+        audit.expect(&READ, !is_unknown, fault);
+    }
+    audit.expect(&READ_FAILS, is_unknown || !call.is_error() || call.code() == Some(-32021), fault);
+    survey.notes.borrow_mut().reads += usize::from(turn.intent() == "read");
+}
+
+fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
+    let (what, Some(call)) = (turn.probe(), turn.calls.first().filter(|call| call.reply.exists())) else { return };
+    let is_empty = call.result().get("contents").items().len() == 0;
+    // A template may match any URI of its scheme, and refuse it in its own way.
+    let is_missing = match turn.intent() {
+        "missing-resource" => call.is_error() || is_complete(call),
+        "missing-sibling" => call.is_error() && survey.templates().keys.is_empty() || is_complete(call) && is_empty,
+        _ => false,
+    };
+    if is_missing {
         expect_code(audit, &MISSING_EARLY, call, what, &[NOT_FOUND]);
         expect_code(audit, &MISSING, call, what, &[INVALID_PARAMS]);
     }
-    if let Some(call) = turn.answered("invalid-uri") {
-        audit.expect(&VALIDATES, call.result().get("contents").items().len() == 0, || {
-            outcome_fault(call, what).expected("an error")
-        });
+    match turn.intent() {
+        "read" | "read-again" => audit_read(survey, turn, call, audit),
+        "read-last" if call.is_error() => {
+            audit.broke(&READ, outcome_fault(call, "every read of a listed resource").expected("its contents"));
+        }
+        "invalid-uri" => {
+            audit.expect(&VALIDATES, is_empty, || outcome_fault(call, what).expected("an error"));
+            let (read, listed) = (survey.notes.borrow().reads, survey.resources().keys.len());
+            if read < listed {
+                audit.left_out(&READ, || format!("{read} of the {listed} listed resources were read"));
+            }
+        }
+        _ => {}
     }
 }

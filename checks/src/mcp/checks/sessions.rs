@@ -1,4 +1,4 @@
-use super::http::bodiless;
+use super::http::{FOREIGN_ORIGINS, bodiless};
 use super::{first_status, status_fault};
 use crate::CheckInfo;
 use crate::jsonrpc::{Caller, Turn};
@@ -39,6 +39,14 @@ fn with_header(prober: &mut Prober, intent: &str, what: &str, name: &str, value:
     prober.ask_with(intent, what, &request, |head| head.headers.set(name, value)).map(drop)
 }
 
+fn ends_session(prober: &mut Prober, intent: &str, origin: Option<&str>) -> Step<bool> {
+    let mut head = prober.session_head("DELETE");
+    head.headers.set("origin", origin);
+    let what = origin.map_or("DELETE".into(), |origin| format!("DELETE from the origin {origin}"));
+    let (channel, deleted) = bodiless(prober, intent, &what, head)?;
+    Ok(matches!(deleted.status(channel), Some(200..300)))
+}
+
 fn probe(prober: &mut Prober) -> Step {
     if prober.survey.revision >= R3 {
         for version in ["1999-01-01", "2099-01-01", "not-a-version"] {
@@ -66,13 +74,14 @@ fn probe(prober: &mut Prober) -> Step {
         return Ok(());
     }
     with_header(prober, "bad-no-session", "a request without the session id", "mcp-session-id", None)?;
-    let (channel, deleted) = bodiless(prober, "delete", "DELETE", prober.session_head("DELETE"))?;
-    if !matches!(deleted.status(channel), Some(200..300)) {
+    if !ends_session(prober, "bad-origin-delete", Some(FOREIGN_ORIGINS[0]))? && !ends_session(prober, "delete", None)? {
         prober.session.skip(Some(&ENDED), "nothing to judge: the server does not let a client end its session");
         return Ok(());
     }
     let request = prober.sentinel();
     prober.ask("bad-ended-session", "a request in an ended session", &request)?;
+    let (channel, _) = bodiless(prober, "bad-ended-session", "GET in an ended session", prober.session_head("GET"))?;
+    prober.session.link.hang_up(channel);
     prober.session_id = None;
     prober.part();
     Ok(())
@@ -108,7 +117,8 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
         ("bad-ended-session", &ENDED, &[404]),
     ];
     for (intent, rule, right) in expectations {
-        if let Some(status) = first_status(turn, intent) {
+        // A server without a GET stream says so whatever the session.
+        if let Some(status) = first_status(turn, intent).filter(|status| *status != 405 || !turn.calls.is_empty()) {
             audit.expect(rule, right.contains(&status), || status_fault(turn, status, &right[0].to_string()));
         }
     }

@@ -1,4 +1,4 @@
-use super::http::{FOREIGN_ORIGINS, ORIGIN, audit_origin, bodiless};
+use super::http::{FOREIGN_ORIGINS, ORIGIN, audit_origin, bodiless, from_origin};
 use crate::CheckInfo;
 use crate::jsonrpc::{Turn, is_message};
 use crate::judge::{Audit, Fault};
@@ -30,7 +30,7 @@ fn probe(prober: &mut Prober) -> Step {
     head.headers.set("origin", Some(FOREIGN_ORIGINS[0]));
     let (channel, _) = bodiless(prober, "bad-origin", &format!("GET from the origin {}", FOREIGN_ORIGINS[0]), head)?;
     prober.session.link.hang_up(channel);
-    Ok(())
+    from_origin(prober, FOREIGN_ORIGINS[0]).map(drop)
 }
 
 fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {

@@ -1,4 +1,4 @@
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use serde_json::{Value, json};
 
@@ -21,6 +21,9 @@ rules! {
         "A tool without task support refuses a task with -32601.", "Answer with error -32601.";
     IGNORED: Error "M-task-ignored" [R4, R4], "basic/utilities/tasks, Task Support and Handling",
         "Without the tasks capability, task metadata on a call is ignored.", "Run the tool as if `task` were not there.";
+    RESULT: Error "M-task-result" [R4, R4], "basic/utilities/tasks, Associating Task-Related Messages and Task Listing",
+        "The result of a task names that task in `_meta`, and a task that can be fetched is listed.",
+        "Add `io.modelcontextprotocol/related-task` with the `taskId`, and list finished tasks until they expire.";
     LIFECYCLE: Error "M-task-lifecycle" [R4, R4], "basic/utilities/tasks, Task Status Lifecycle and Task Cancellation",
         "A task starts as `working`, has timestamps, stays in a final state, and cannot be cancelled once in it.",
         "Create the task before starting its work, and refuse `tasks/cancel` on a finished one with -32602.";
@@ -30,7 +33,7 @@ pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "mcp-tasks",
         summary: "Calls that run as tasks follow the task lifecycle.",
-        rules: &[&UNKNOWN, &REQUIRED, &FORBIDDEN, &IGNORED, &LIFECYCLE],
+        rules: &[&UNKNOWN, &REQUIRED, &FORBIDDEN, &IGNORED, &RESULT, &LIFECYCLE],
     },
     gate: |survey| survey.unless_revision(R4, R4),
     probe,
@@ -58,7 +61,7 @@ fn probe(prober: &mut Prober) -> Step {
     }
     let allowed = calls::allowed(prober);
     if allowed.is_empty() {
-        [&REQUIRED, &FORBIDDEN, &IGNORED, &LIFECYCLE]
+        [&REQUIRED, &FORBIDDEN, &IGNORED, &RESULT, &LIFECYCLE]
             .into_iter()
             .for_each(|rule| prober.session.skip(Some(rule), calls::HINT));
         prober.session.skip(None, prober.survey.unless_declared("tasks").unwrap_or(calls::HINT.into()));
@@ -93,15 +96,27 @@ fn probe_tool(prober: &mut Prober, name: &Value, arguments: &Value, support: Opt
                 let plain = json!({"name": name, "arguments": arguments});
                 prober.call("task-required", &format!("calling {name} plainly"), "tools/call", plain)?;
             }
-            let created = prober.call("task", &what, "tools/call", as_task)?;
-            let id = reply_to(&created).get("result").get("task").get("taskId");
-            if id.str().is_some() { follow(prober, json!({"taskId": id.to_value()})) } else { Ok(()) }
+            let Some(task) = create(prober, &what, &as_task)? else { return Ok(()) };
+            follow(prober, task)?;
+            if has(&prober.survey, "cancel")
+                && let Some(task) = create(prober, &format!("{what} again"), &as_task)?
+            {
+                prober.call("poll", "cancelling a new task", "tasks/cancel", task.clone())?;
+                prober.call("poll", "tasks/get after cancelling", "tasks/get", task)?;
+            }
+            Ok(())
         }
     }
 }
 
+/// The params that name the new task.
+fn create(prober: &mut Prober, what: &str, params: &Value) -> Step<Option<Value>> {
+    let created = prober.call("task", what, "tools/call", params.clone())?;
+    Ok(reply_to(&created).get("result").get("task").get("taskId").str().map(|id| json!({"taskId": id})))
+}
+
 fn follow(prober: &mut Prober, task: Value) -> Step {
-    let deadline = Instant::now() + prober.session.options.timeout;
+    let deadline = prober.session.link.now() + prober.session.options.timeout;
     let can_cancel = has(&prober.survey, "cancel");
     loop {
         let polled = prober.call("poll", "tasks/get", "tasks/get", task.clone())?;
@@ -109,16 +124,19 @@ fn follow(prober: &mut Prober, task: Value) -> Step {
         if FINAL_STATES.iter().any(|last| state.get("status").is(last)) {
             break;
         }
-        if !state.get("status").is("working") || Instant::now() > deadline {
+        if !state.get("status").is("working") || prober.session.link.now() > deadline {
             return if can_cancel {
                 prober.call("poll", "cancelling a running task", "tasks/cancel", task).map(drop)
             } else {
                 Ok(())
             };
         }
-        std::thread::sleep(Duration::from_millis(
-            state.get("pollInterval").integer().unwrap_or(100).clamp(10, 1000) as u64
-        ));
+        let interval = state.get("pollInterval").integer().unwrap_or(100).clamp(10, 1000);
+        prober.session.link.sleep(Duration::from_millis(interval as u64));
+    }
+    // A server may drop a task once its result is fetched, so the list comes first.
+    if has(&prober.survey, "list") {
+        prober.call("task-list", "tasks/list", "tasks/list", json!({}))?;
     }
     prober.call("task-result", "tasks/result", "tasks/result", task.clone())?;
     if can_cancel {
@@ -146,6 +164,20 @@ fn audit(survey: &Survey, turn: &Turn, audit: &mut Audit) {
                 Fault::at(status, format!("{what} did not create a working task")).expected("working")
             });
             audit_state(survey, created, audit);
+            let text = |node: Node| crate::clean::head(node.str().unwrap_or_default(), 1024).to_owned();
+            survey.notes.borrow_mut().latest_task = (text(created.get("taskId")), text(call.params().get("name")));
+        }
+        "task-list" if call.succeeded() && !call.result().get("nextCursor").is_set() => {
+            let (tasks, id) = (call.result().get("tasks"), &survey.notes.borrow().latest_task.0);
+            audit.expect(&RESULT, tasks.items().any(|task| task.get("taskId").is(id)), || {
+                Fault::at(tasks, "a task that `tasks/get` finds is not listed")
+            });
+        }
+        "task-result" if call.succeeded() => {
+            let related = call.result().get("_meta").get("io.modelcontextprotocol/related-task").get("taskId");
+            audit.expect(&RESULT, related.value() == call.params().get("taskId").value(), || {
+                Fault::at(related, "the result of a task does not name it in `_meta`")
+            });
         }
         "poll" if call.succeeded() => audit_poll(survey, call, audit),
         _ => {}

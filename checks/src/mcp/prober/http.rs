@@ -120,7 +120,7 @@ impl Prober<'_, '_> {
                 if exchange.sent[0].body.json().get("method").is("initialize") {
                     self.take_session_id(exchange);
                 }
-                std::thread::sleep(Duration::from_millis(retry.unwrap_or(0)).min(self.session.options.timeout));
+                self.session.link.sleep(Duration::from_millis(retry.unwrap_or(0)).min(self.session.options.timeout));
                 let mut head = self.session_head("GET");
                 head.headers.set("last-event-id", cursor.as_deref());
                 channel = self.session.send_with(exchange, Body::default(), Some(head));

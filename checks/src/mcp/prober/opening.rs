@@ -123,7 +123,11 @@ impl Prober<'_, '_> {
             return Err(Blocked("`initialize` failed".into()));
         }
         let initialized = notification("notifications/initialized", Value::Null);
-        self.with_sentinel("notification", "notifications/initialized", (&initialized).into(), Default::default())?;
+        let was_opening = std::mem::replace(&mut self.is_opening, true);
+        let sent =
+            self.with_sentinel("notification", "notifications/initialized", (&initialized).into(), Default::default());
+        self.is_opening = was_opening;
+        sent?;
         if self.session.is_connected() {
             Ok(())
         } else {

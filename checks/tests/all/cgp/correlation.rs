@@ -1,0 +1,84 @@
+use super::*;
+
+const CHECK: &str = "correlation";
+
+#[test]
+fn pinned() {
+    pin(CHECK);
+}
+
+const WITH_BAD_INPUT: [&str; 3] = [CHECK, "malformed-input-tolerance", "verify-honesty"];
+
+#[test]
+fn ids_on_errors_and_on_verified_are_evidence_for_their_own_rules() {
+    let outcome = stdio(HONEST).judge_among(CHECK, &WITH_BAD_INPUT);
+    outcome.holds("H4-unparsed").holds("H4-verify");
+    stdio(HONEST).judge(CHECK).leaves_open("H4-unparsed").leaves_open("H4-verify");
+}
+
+#[test]
+fn a_wrong_id_is_an_error_even_where_none_is_only_a_warning() {
+    let on_verified = Sent(|out| {
+        if out.is("verified") {
+            out.reply["id"] = "other".into();
+        }
+    });
+    stdio(on_verified)
+        .judge_among(CHECK, &[CHECK, "verify-honesty"])
+        .breaks("H4", "\"verified\" reply carries another id");
+    let on_refusal = Sent(|out| {
+        if out.request["query"] == "text" {
+            out.reply["id"] = "other".into();
+        }
+    });
+    http(on_refusal).judge_among(CHECK, &WITH_BAD_INPUT).breaks("H4", "\"error\" reply carries another id");
+}
+
+#[test]
+fn a_refusal_that_comes_late_is_not_taken_for_that_of_the_next_input() {
+    let is_one_behind = Sent(|out| {
+        if out.request["query"] == "text" {
+            out.reply = Value::Null;
+        } else if out.request.get("query") == Some(&Value::Null) {
+            remove(&mut out.reply, "/id");
+        }
+    });
+    stdio(is_one_behind).judge_among(CHECK, &WITH_BAD_INPUT).holds("H4");
+    let silent_then_right = Sent(|out| {
+        if out.request.is_null() {
+            out.reply = Value::Null;
+        }
+    });
+    stdio(silent_then_right).judge_among(CHECK, &WITH_BAD_INPUT).holds("H4-unparsed");
+}
+
+#[test]
+fn a_provider_that_decodes_leniently_keeps_its_ids() {
+    let lenient = Sent(|out| {
+        if str::from_utf8(out.line).is_err()
+            && let Ok(request) = serde_json::from_str::<Value>(&String::from_utf8_lossy(out.line))
+        {
+            out.reply = json!({"type": "frames", "id": request["id"], "result": {"frames": [], "truncated": false}});
+        }
+    });
+    stdio(lenient).judge_among(CHECK, &WITH_BAD_INPUT).holds("H4");
+}
+
+#[test]
+fn the_answer_of_another_query_under_the_right_id_is_a_fault() {
+    let crossed = Asked(|request| {
+        let limit = request["query"]["max_frames"].as_u64();
+        if matches!(limit, Some(2 | 3)) && nth() > 1 {
+            set(request, "/query/max_frames", 5 - limit.unwrap());
+        }
+    });
+    stdio(crossed).judge(CHECK).breaks("H4", "the frames of another query in flight");
+}
+
+#[test]
+fn an_id_is_tried_on_each_error_that_can_be_drawn_out() {
+    let outcome = stdio(HONEST).judge(CHECK);
+    let queries: Vec<_> = outcome.probes().map(|exchange| exchange.sent[0].body.json().get("query")).collect();
+    assert!(queries.iter().any(|query| query.get("kinds").to_value() == json!(["symbol"])));
+    assert!(queries.iter().any(|query| query.get("embedding").items().len() == 17));
+}

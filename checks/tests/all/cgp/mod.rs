@@ -1,0 +1,84 @@
+//! One file for each CGP check, named as its source file is.
+
+mod anchors;
+mod as_of;
+mod attestation;
+mod budget;
+mod consent;
+mod correlation;
+mod egress;
+mod embedding;
+mod forward;
+mod frames;
+mod framing;
+mod handshake;
+mod kinds;
+mod list;
+mod malformed;
+mod provenance;
+mod shutdown;
+mod verify;
+
+use std::time::Duration;
+
+use axum::http::StatusCode;
+use axum::response::IntoResponse;
+use inspect_checks::transcript::Event;
+use inspect_checks::{Options, Protocol, Transport};
+use inspect_example_provider::cgp::Edit::{self, Asked, Indexed, Sent, Unsigned};
+use inspect_example_provider::cgp::variants::{ignore_garbage, minimal};
+use inspect_example_provider::cgp::{Outgoing, Provider, corpus, modes};
+use inspect_example_provider::mode::{edit_list, items, nth, remove, rewrite, set};
+use serde_json::{Value, json};
+
+use crate::link::{FOLDER, Reply, Simulated};
+use crate::outcome::Run;
+
+const HONEST: Edit = Sent(|_| {});
+
+fn documents() -> Vec<Value> {
+    let uri = |name| format!("{FOLDER}{name}").parse().unwrap();
+    corpus::BUILT_IN.iter().flat_map(|(name, text)| corpus::sections(name, &uri(name), text)).collect()
+}
+
+/// Plain frames `f0`, `f1`… with these members on top. They rank in this order.
+fn frames(extras: impl IntoIterator<Item = Value>) -> Vec<Value> {
+    let frame = |(index, extra): (usize, Value)| {
+        let mut frame = json!({"id": format!("f{index}"), "kind": "doc", "title": "t", "citation_label": "c"});
+        frame.as_object_mut().unwrap().extend(extra.as_object().unwrap().clone());
+        let content = frame["content"].as_str().map_or(format!("{index:08}"), str::to_owned);
+        corpus::fill(&mut frame, &content);
+        frame
+    };
+    extras.into_iter().enumerate().map(frame).collect()
+}
+
+fn provider(transport: Transport, frames: Vec<Value>, edit: Edit) -> Run {
+    let link = Simulated::new(transport, move || {
+        let provider = Provider::new(frames.clone(), Some(edit), None);
+        Box::new(move |sent| match provider.handle(sent.body.bytes(), sent.http.is_some()) {
+            (output, _) if sent.http.is_none() => Reply::Stdio(output),
+            (output, status) => Reply::Http((StatusCode::from_u16(status).unwrap(), output.bytes).into_response()),
+        })
+    });
+    Run { link, options: Options { protocol: Some(Protocol::Cgp), ..Options::default() } }
+}
+
+fn stdio(edit: Edit) -> Run {
+    serving(documents(), edit)
+}
+
+fn http(edit: Edit) -> Run {
+    provider(Transport::Http, documents(), edit)
+}
+
+fn serving(frames: Vec<Value>, edit: Edit) -> Run {
+    provider(Transport::Stdio, frames, edit)
+}
+
+fn pin(check: &'static str) {
+    crate::outcome::pin(check, modes(), |mode| {
+        let edit = mode.map_or(HONEST, |mode| mode.edit);
+        vec![("stdio", stdio(edit)), ("http", http(edit))]
+    });
+}

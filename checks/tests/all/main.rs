@@ -1,0 +1,6 @@
+//! Tests of each check, against the example providers in this process and on a simulated clock.
+
+mod cgp;
+mod link;
+mod mcp;
+mod outcome;

@@ -1,0 +1,95 @@
+//! One file for each MCP check, named as its source file is.
+
+mod auth;
+mod caching;
+mod calls;
+mod cancellation;
+mod capabilities;
+mod completion;
+mod headers;
+mod http;
+mod lifecycle;
+mod list;
+mod logging;
+mod messages;
+mod pagination;
+mod progress;
+mod prompts;
+mod resources;
+mod sessions;
+mod sse;
+mod stateless;
+mod subscriptions;
+mod tasks;
+mod tools;
+
+use std::time::Duration;
+
+use inspect_checks::mcp::{Calls, R1, R2, R3, R4, R5, Revision, Revisions};
+use inspect_checks::transcript::{self, Event};
+use inspect_checks::{Options, Protocol, Transport};
+use inspect_example_provider::mcp::faults::*;
+use inspect_example_provider::mcp::{Server, TOKEN, modes};
+use inspect_example_provider::mode::{edit_list, nth, remove, set};
+use inspect_example_provider::rpc::Edit::{self, Asked, Sent};
+use inspect_example_provider::rpc::{Headers, Outgoing, error, notification};
+use serde_json::{Value, json};
+
+use crate::link::{Reply, Simulated};
+use crate::outcome::Run;
+
+const HONEST: Edit = Sent(|_| {});
+
+fn answer(server: &Server, sent: &transcript::Sent, token: Option<&str>) -> Reply {
+    let Some(head) = &sent.http else { return Reply::Stdio(server.answer_line(sent.body.bytes())) };
+    let user = token.filter(|_| !head.anonymous).map(|token| ("authorization".into(), format!("Bearer {token}")));
+    let headers: Headers = user.into_iter().chain(head.headers.0.clone()).collect();
+    let uri = head.url.as_deref().unwrap_or("/mcp").parse().unwrap();
+    Reply::Http(server.answer_http(&head.method, &uri, headers, sent.body.bytes()))
+}
+
+/// `needs` has the words of a mode's table row. With `stranger` too, the user has no token.
+fn server(needs: &'static str, edit: Edit) -> Run {
+    let transport = if needs.contains("http") { Transport::Http } else { Transport::Stdio };
+    let token = Some(TOKEN).filter(|_| needs.contains("token") && !needs.contains("stranger"));
+    let link = Simulated::new(transport, move || {
+        let server = Server::new(Some(edit), needs);
+        Box::new(move |sent| answer(&server, sent, token))
+    });
+    let options = Options {
+        protocol: Some(Protocol::Mcp),
+        revisions: needs.split(' ').find_map(|word| word.parse().ok()).unwrap_or_default(),
+        calls: Calls { read_only: true, ..Calls::default() },
+        is_authorized: token.is_some(),
+        ..Options::default()
+    };
+    Run { link, options }
+}
+
+fn stdio(revision: Revision, edit: Edit) -> Run {
+    server("", edit).with(|run| run.options.revisions = Revisions::One(revision))
+}
+
+fn http(revision: Revision, edit: Edit) -> Run {
+    server("http", edit).with(|run| run.options.revisions = Revisions::One(revision))
+}
+
+fn pin(check: &'static str) {
+    crate::outcome::pin(check, modes(), |mode| match mode {
+        None => vec![("stdio", server("", HONEST)), ("http", server("http", HONEST))],
+        Some(mode) if mode.name == "outlive-stdin" => {
+            vec![("", server(mode.needs, HONEST).with(|run| run.link.outlives_input = true))]
+        }
+        Some(mode) => vec![("", server(mode.needs, mode.edit))],
+    });
+}
+
+/// Answers with this status and nothing else.
+fn bare_status(out: &mut Outgoing, status: u16) {
+    (out.status, out.reply, out.stream) = (status, Value::Null, Default::default());
+    out.before.clear();
+}
+
+fn header<'o>(out: &'o Outgoing, name: &str) -> Option<&'o str> {
+    out.request_headers.get(name).map(String::as_str)
+}
