@@ -32,7 +32,7 @@ fn rewrite_header(headers: &mut Headers, name: &str, edit: impl Fn(&str) -> Stri
 }
 
 pub static HTTP: &[Mode<Edit>] = modes! {
-    "any-origin", "mcp-http M-origin", "Accept any `Origin`" ["http"] => Asked(|_, headers| _ = headers.remove("origin"));
+    "any-origin", "mcp-http M-origin M-origin-gaps", "Accept any `Origin`" ["http"] => Asked(|_, headers| _ = headers.remove("origin"));
     "origin-prefix", "mcp-http M-origin", "Accept any `Origin` that starts like localhost" ["http"] => Asked(|_, headers| headers.retain(|name, value| name != "origin" || !value.starts_with("http://localhost")));
     "origin-equals-host", "mcp-http M-origin-gaps", "Accept an `Origin` that agrees with `Host`" ["http"] => Asked(|_, headers| if headers.get("origin") == headers.get("host").map(|host| format!("http://{host}")).as_ref() { headers.remove("origin"); });
     "origin-400", "mcp-http M-origin", "Refuse a foreign `Origin` with 400" ["http"] => Sent(|out| restatus(out, 403, 400));
