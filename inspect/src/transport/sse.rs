@@ -69,9 +69,33 @@ impl EventStream {
             }
             (b"event", _) => self.fields.event = text(),
             (b"id", _) if !value.contains(&0) => self.fields.id = text(),
-            (b"retry", _) => self.fields.retry = text().and_then(|digits| digits.parse().ok()),
+            (b"retry", _) if value.iter().all(u8::is_ascii_digit) => {
+                self.fields.retry = text().and_then(|digits| digits.parse().ok()).or(self.fields.retry);
+            }
             _ => {}
         }
-        Ok(())
+        if self.data.as_ref().is_some_and(|data| data.len() > self.limit) { Err(too_long(self.limit)) } else { Ok(()) }
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn read(stream: &str, limit: usize) -> Result<Vec<(Vec<u8>, SseFields)>, String> {
+        let mut events = Vec::new();
+        EventStream::new(limit).push(stream.as_bytes(), &mut events).map(|()| events)
+    }
+
+    #[test]
+    fn a_retry_time_that_is_not_digits_is_ignored() {
+        assert_eq!(read("retry: 7\nretry: soon\nretry:\nretry: +8\n\n", 80).unwrap()[0].1.retry, Some(7));
+    }
+
+    #[test]
+    fn the_limit_on_data_is_exact() {
+        for stream in ["data: abcd\n\n", "data:abcd\n\n", "data: ab\ndata: c\n\n"] {
+            assert!(read(stream, 4).is_ok() && read(stream, 3).is_err(), "{stream:?}");
+        }
     }
 }
