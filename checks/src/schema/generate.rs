@@ -1,21 +1,25 @@
 //! Values for a schema. They are only candidates: the caller validates them.
 
+use std::collections::HashSet;
+
 use serde_json::{Map, Value, json};
 
 use crate::random::Random;
 
 const MAX_DEPTH: usize = 8;
 const MAX_VALUES: usize = 2_000;
+/// What is copied out of a schema, roughly. Arrays and references can repeat one large part thousands of times.
+const MAX_BYTES: usize = 1 << 20;
 const MAX_LENGTH: u64 = 256;
 const TEXTS: [&str; 10] = ["", "a", "example", "two words", "é", "😀", "\u{e000}", "10", "a\"b\\c\n", "0"];
 
 /// The plainest value: required members only, and defaults where there are any.
 pub fn simplest(schema: &Value) -> Value {
-    Generator { root: schema, random: None, budget: MAX_VALUES }.value(schema, 0)
+    Generator { root: schema, random: None, budget: MAX_VALUES, bytes: 0 }.value(schema, 0)
 }
 
 pub fn arbitrary(schema: &Value, random: &mut Random) -> Value {
-    Generator { root: schema, random: Some(random), budget: MAX_VALUES }.value(schema, 0)
+    Generator { root: schema, random: Some(random), budget: MAX_VALUES, bytes: 0 }.value(schema, 0)
 }
 
 /// Copies of `valid` without a required member, with one of a type that nothing converts, or with one out of range.
@@ -45,6 +49,7 @@ struct Generator<'a> {
     root: &'a Value,
     random: Option<&'a mut Random>,
     budget: usize,
+    bytes: usize,
 }
 
 impl Generator<'_> {
@@ -59,12 +64,14 @@ impl Generator<'_> {
     }
 
     fn value(&mut self, schema: &Value, depth: usize) -> Value {
-        if depth > MAX_DEPTH || self.budget == 0 {
+        self.bytes += "null,".len();
+        if depth > MAX_DEPTH || self.budget == 0 || self.bytes > MAX_BYTES {
             return Value::Null;
         }
         self.budget -= 1;
         let suggested = schema.get("default").or(schema["examples"].get(0)).filter(|_| self.random.is_none());
         if let Some(fixed) = schema.get("const").or(suggested).or_else(|| self.choose(&schema["enum"])) {
+            self.bytes += fixed.to_string().len();
             return fixed.clone();
         }
         let root = self.root;
@@ -95,8 +102,10 @@ impl Generator<'_> {
         let mut members = Map::new();
         let required: Vec<_> = schema["required"].as_array().into_iter().flatten().filter_map(Value::as_str).collect();
         let optional = schema["properties"].as_object().into_iter().flatten().map(|(name, _)| name.as_str());
-        let optional: Vec<_> = optional.filter(|name| !required.contains(name) && self.below(2) == 1).collect();
+        let taken: HashSet<_> = required.iter().collect();
+        let optional: Vec<_> = optional.filter(|name| !taken.contains(name) && self.below(2) == 1).collect();
         for name in required.into_iter().chain(optional) {
+            self.bytes += Value::from(name).to_string().len();
             members.insert(name.into(), self.value(&schema["properties"][name], depth + 1));
         }
         for _ in 0..if schema["additionalProperties"].is_object() { self.below(4) } else { 0 } {
@@ -109,7 +118,7 @@ impl Generator<'_> {
 
     fn array(&mut self, schema: &Value, depth: usize) -> Value {
         let fixed = schema["prefixItems"].as_array().or(schema["items"].as_array()).map_or(&[][..], Vec::as_slice);
-        let length = (schema["minItems"].as_u64().unwrap_or(0) + self.below(6) as u64)
+        let length = (schema["minItems"].as_u64().unwrap_or(0).min(MAX_LENGTH) + self.below(6) as u64)
             .min(schema["maxItems"].as_u64().unwrap_or(MAX_LENGTH));
         let length = (length.min(MAX_LENGTH) as usize).max(fixed.len());
         (0..length).map(|index| self.value(fixed.get(index).unwrap_or(&schema["items"]), depth + 1)).collect()
@@ -183,5 +192,16 @@ mod tests {
             validate_all(&schema, invalid).iter().filter(|outcome| matches!(outcome, Outcome::Invalid { .. })).count(),
             8
         );
+    }
+
+    #[test]
+    fn no_schema_makes_a_huge_value() {
+        let many = |items: Value| json!({"type": "array", "minItems": u64::MAX, "items": items});
+        let names: Vec<_> = (0..1000).map(|number| number.to_string()).collect();
+        let too_deep = many(many(json!({"type": "object", "required": names})));
+        let too_deep = (2..MAX_DEPTH).fold(too_deep, |schema, _| json!({"allOf": [schema]}));
+        for schema in [many(many(json!({"const": "x".repeat(4000)}))), too_deep] {
+            assert!(arbitrary(&schema, &mut Random::new(1)).to_string().len() < 2 * MAX_BYTES);
+        }
     }
 }
