@@ -148,13 +148,15 @@ impl Variables {
         value.as_str().map_or(Ok(value.to_string()), |text| self.expand(text))
     }
 
-    fn expand(&mut self, text: &str) -> Result<String, String> {
-        let Some((before, (name, after))) =
-            text.split_once("${").and_then(|(before, rest)| Some((before, rest.split_once('}')?)))
-        else {
-            return Ok(text.into());
-        };
-        Ok(format!("{before}{}{}", self.lookup(name)?, self.expand(after)?))
+    fn expand(&mut self, mut text: &str) -> Result<String, String> {
+        let mut expanded = String::new();
+        while let Some((before, rest)) = text.split_once("${")
+            && let Some((name, after)) = rest.split_once('}')
+        {
+            expanded.extend([before, &self.lookup(name)?]);
+            text = after;
+        }
+        Ok(expanded + text)
     }
 
     fn lookup(&mut self, reference: &str) -> Result<String, String> {
@@ -178,5 +180,17 @@ impl Variables {
         known
             .or(default.map(str::to_owned))
             .ok_or(format!("the variable {} is not set", name.trim_start_matches("env:")))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn any_number_of_references_is_expanded() {
+        let mut variables = Variables { workspace: "w".into(), used: Vec::new() };
+        let text = "a${workspaceFolder}".repeat(100_000) + "${open";
+        assert!(variables.expand(&text) == Ok("aw".repeat(100_000) + "${open"));
     }
 }
