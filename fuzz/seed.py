@@ -1,0 +1,95 @@
+"""Fills corpus/ with short inputs. Usage: python3 fuzz/seed.py PATH_TO_INSPECT"""
+
+import hashlib
+import json
+import subprocess
+import sys
+import tempfile
+from pathlib import Path
+
+HERE = Path(__file__).resolve().parent
+INSPECT = sys.argv[1]
+
+
+def seed(target, *lines):
+    data = b"\n".join(line if isinstance(line, bytes) else spelt(line).encode() for line in lines)
+    folder = HERE / "corpus" / target
+    folder.mkdir(parents=True, exist_ok=True)
+    (folder / hashlib.sha1(data).hexdigest()).write_bytes(data)
+
+
+def spelt(value):
+    return json.dumps(value, separators=(",", ":"))
+
+
+def short(value, key=""):
+    """Cuts each list of frames to two, and long text too."""
+    if key == "body" and isinstance(value, str):
+        try:
+            return spelt(short(json.loads(value)))
+        except (ValueError, RecursionError):
+            return value[:200]
+    if isinstance(value, dict):
+        return {name: short(member, name) for name, member in value.items()}
+    if isinstance(value, list):
+        return [short(item) for item in (value[:2] if "frame" in key or "attest" in key else value)]
+    return value[:200] if isinstance(value, str) else value
+
+
+def excerpts(*arguments):
+    """The first and last probe of each kind, each after the opening of its run and the probe before it."""
+    with tempfile.NamedTemporaryFile() as file:
+        subprocess.run([INSPECT, *arguments, "--record", file.name], stdout=subprocess.DEVNULL)
+        header, *entries, _ = [short(json.loads(line)) for line in Path(file.name).read_bytes().splitlines()]
+    first, last = {}, {}
+    for index, entry in enumerate(entries):
+        if "begin" in entry:
+            opening = [index, index + 1, index + 2]
+        elif "exchange" in entry:
+            kind = (opening[0], entry["exchange"]["check"], entry["exchange"]["intent"])
+            lists = [at for at in range(opening[0], index) if '"tools/list, page' in spelt(entries[at])][:2]
+            last[kind] = sorted({*opening, *(lists if "call" in kind[1] else []), index - 1, index})
+            first.setdefault(kind, last[kind])
+    for chosen in [*first.values(), *last.values()]:
+        seed("replay", header, *(entries[index] for index in chosen), {"end": len(chosen)})
+
+
+for protocol in ["cgp", "jsonrpc", "mcp"]:
+    flags = ["--protocol", protocol] + (["--call-read-only"] if protocol == "mcp" else [])
+    excerpts("demo", *flags)
+    command = [INSPECT, "example-provider", "--protocol", protocol, "--http", "127.0.0.1:0"]
+    with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        excerpts("http", server.stdout.readline().strip(), *flags)
+        server.terminate()
+
+manifest, cases, script = (
+    json.loads((HERE.parent / "fixtures/sample" / name).read_bytes()) for name in ["suite.json", "cases.json", "script.json"]
+)
+for case in cases["cases"]:
+    name = case["id"] + "".join(f"[{mode}]" for mode in list(case.get("modes", []))[:1])
+    entries = [{"case_id": name, "observed": {"outcome": "VALUE", "value": case["input"]}}]
+    seed("suites", manifest, {"cases": [case]}, {"inspect_trace": 1, "suite_id": manifest["id"], "entries": entries})
+    seed("json", case)
+seed("suites", script)
+
+rules = {"partial": True, "matchers": True, "drop": ["d"], "sort": {"s": ["-a"]}, "unordered": ["u"], "tolerance": 0.5}
+value = {"s": [{"a": 1}, {"a": "@x"}], "u": [1, 2.5], "m": ["a", 1]}
+seed("values", rules, value, value)
+seed("values", rules, {**value, "m": {"$unordered": [{"$prefix": "a"}, {"$type": "number"}]}}, value)
+members = {
+    "a": {"type": "array", "minItems": 2, "maxItems": 900, "items": {"$ref": "#"}, "prefixItems": [{"const": "c"}]},
+    "n": {"type": ["number", "integer"], "minimum": 1, "exclusiveMaximum": 9},
+    "s": {"anyOf": [{"type": "string", "format": "date", "minLength": 3}], "allOf": [{"enum": [1], "default": 1}]},
+}
+seed("values", {}, {"properties": members, "required": list(members), "additionalProperties": {}})
+
+seed("streams", b"\3\100Content-Length: 2\r\nA: b\r\n\r\n{}content-length:0\r\n\r\n")
+seed("streams", b"\3\100\xef\xbb\xbfevent: e\r\nid: 1\rretry: 5\ndata: a\ndata\n: c\n\n")
+seed("scalars", b"2016-12-31T23:59:60.50Z secret a1b2\x1b")
+seed("scalars", b"L2-3 p\xc3\xa4\"/ss 1\n2\r\n3")
+seed("scalars", b"\x45\0\0\0\0\0\0\0\x40\x11\0\0" + b"\x7f\0\0\1" * 2 + b"\0\x35" * 10 + b"\1a\4test\0")
+stdio = {"command": "${workspaceFolder}${/}a", "args": [1], "env": {"A": "${env:B:-c}"}, "envFile": "config", "cwd": "a"}
+seed("configs", {"mcpServers": {"a": stdio, "b": {"disabled": True}}}, b"// A=b")
+seed("configs", {"mcp": {"servers": {"a": {"url": "${input:a}", "headers": {"a": None}}}}})
+seed("configs", b"inspect-baseline 1", b"'budget-honesty' B3 x # a")
+seed("configs", b"  --misbehave <M> {a,b}", "   - a: (trips `handshake` §H1) [needs stdio]".encode(), b"Modes:", b" b  c")
