@@ -1,28 +1,30 @@
-"""Fills corpus/ with short inputs. Usage: python3 fuzz/seed.py PATH_TO_INSPECT"""
+"""Fills corpus/ with short inputs, and writes words.dict. Usage: python3 fuzz/seed.py PATH_TO_INSPECT"""
 
 import hashlib
 import json
+import re
 import subprocess
 import sys
 import tempfile
 from pathlib import Path
+from typing import Any
 
 HERE = Path(__file__).resolve().parent
 INSPECT = sys.argv[1]
 
 
-def seed(target, *lines):
+def seed(target: str, *lines: object) -> None:
     data = b"\n".join(line if isinstance(line, bytes) else spelt(line).encode() for line in lines)
     folder = HERE / "corpus" / target
     folder.mkdir(parents=True, exist_ok=True)
     (folder / hashlib.sha1(data).hexdigest()).write_bytes(data)
 
 
-def spelt(value):
+def spelt(value: object) -> str:
     return json.dumps(value, separators=(",", ":"))
 
 
-def short(value, key=""):
+def short(value: Any, key: str = "") -> Any:
     """Cuts each list of frames to two, and long text too."""
     if key == "body" and isinstance(value, str):
         try:
@@ -36,12 +38,13 @@ def short(value, key=""):
     return value[:200] if isinstance(value, str) else value
 
 
-def excerpts(*arguments):
+def excerpts(*arguments: str) -> None:
     """The first and last probe of each kind, each after the opening of its run and the probe before it."""
     with tempfile.NamedTemporaryFile() as file:
-        subprocess.run([INSPECT, *arguments, "--record", file.name], stdout=subprocess.DEVNULL)
+        subprocess.run([INSPECT, *arguments, "--record", file.name], stdout=subprocess.DEVNULL, check=True)
         header, *entries, _ = [short(json.loads(line)) for line in Path(file.name).read_bytes().splitlines()]
-    first, last = {}, {}
+    first: dict[tuple[int, str, str], list[int]] = {}
+    last = first.copy()
     for index, entry in enumerate(entries):
         if "begin" in entry:
             opening = [index, index + 1, index + 2]
@@ -59,12 +62,12 @@ for protocol in ["cgp", "jsonrpc", "mcp"]:
     excerpts("demo", *flags)
     command = [INSPECT, "example-provider", "--protocol", protocol, "--http", "127.0.0.1:0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
+        assert server.stdout
         excerpts("http", server.stdout.readline().strip(), *flags)
         server.terminate()
 
-manifest, cases, script = (
-    json.loads((HERE.parent / "fixtures/sample" / name).read_bytes()) for name in ["suite.json", "cases.json", "script.json"]
-)
+sample = HERE.parent / "fixtures/sample"
+manifest, cases, script = (json.loads((sample / f"{name}.json").read_bytes()) for name in ["suite", "cases", "script"])
 for case in cases["cases"]:
     name = case["id"] + "".join(f"[{mode}]" for mode in list(case.get("modes", []))[:1])
     entries = [{"case_id": name, "observed": {"outcome": "VALUE", "value": case["input"]}}]
@@ -88,8 +91,12 @@ seed("streams", b"\3\100\xef\xbb\xbfevent: e\r\nid: 1\rretry: 5\ndata: a\ndata\n
 seed("scalars", b"2016-12-31T23:59:60.50Z secret a1b2\x1b")
 seed("scalars", b"L2-3 p\xc3\xa4\"/ss 1\n2\r\n3")
 seed("scalars", b"\x45\0\0\0\0\0\0\0\x40\x11\0\0" + b"\x7f\0\0\1" * 2 + b"\0\x35" * 10 + b"\1a\4test\0")
-stdio = {"command": "${workspaceFolder}${/}a", "args": [1], "env": {"A": "${env:B:-c}"}, "envFile": "config", "cwd": "a"}
+stdio = {"command": "${workspaceFolder}${/}a", "args": [1], "env": {"A": "${env:B:-c}"}, "envFile": "config"}
 seed("configs", {"mcpServers": {"a": stdio, "b": {"disabled": True}}}, b"// A=b")
 seed("configs", {"mcp": {"servers": {"a": {"url": "${input:a}", "headers": {"a": None}}}}})
 seed("configs", b"inspect-baseline 1", b"'budget-honesty' B3 x # a")
 seed("configs", b"  --misbehave <M> {a,b}", "   - a: (trips `handshake` §H1) [needs stdio]".encode(), b"Modes:", b" b  c")
+
+# The member names that the audits look for.
+source = "".join(path.read_text(encoding="utf-8") for path in (HERE.parent / "checks/src").rglob("*.rs"))
+(HERE / "words.dict").write_text("\n".join(sorted(set(re.findall(r'"[A-Za-z_$/.-]{2,40}"', source)))) + "\n")

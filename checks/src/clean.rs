@@ -101,6 +101,11 @@ pub fn shorten(text: &str, limit: usize) -> String {
     format!("{}…{}", head(text, limit * 2 / 3), tail(text, limit / 3))
 }
 
+/// A number with its noun, such as "1 case" or "2 cases".
+pub(crate) fn counted(count: usize, noun: &str) -> String {
+    format!("{count} {noun}{}", if count == 1 { "" } else { "s" })
+}
+
 pub fn head(text: &str, chars: usize) -> &str {
     text.char_indices().nth(chars).map_or(text, |(end, _)| &text[..end])
 }

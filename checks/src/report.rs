@@ -100,6 +100,9 @@ pub struct CheckReport {
 pub struct Cell {
     pub check: String,
     pub status: Status,
+    /// It passed with warnings.
+    #[serde(default, skip_serializing_if = "std::ops::Not::not")]
+    pub warned: bool,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -286,7 +289,10 @@ impl Report {
     }
 
     pub fn cells(&self) -> Vec<Cell> {
-        self.checks.iter().map(|check| Cell { check: check.name.clone(), status: check.status }).collect()
+        let warned = |check: &CheckReport| check.status == Status::Pass && !check.findings.is_empty();
+        let cell =
+            |check: &CheckReport| Cell { check: check.name.clone(), status: check.status, warned: warned(check) };
+        self.checks.iter().map(cell).collect()
     }
 
     pub fn count(&self, status: Status) -> usize {

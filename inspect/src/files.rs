@@ -52,7 +52,10 @@ impl Pending {
         }
         let path = path.canonicalize().or_else(|_| std::path::absolute(path)).map_err(|error| unwritable(&error))?;
         // Proves the folder writable. The draft is made when it is needed, so an interrupted run leaves none.
-        Self::draft_beside(&path).map_err(|error| unwritable(&error.kind()))?;
+        Self::draft_beside(&path).map_err(|error| match error.kind() {
+            std::io::ErrorKind::NotFound => unwritable(&"its folder does not exist"),
+            other => unwritable(&other),
+        })?;
         Ok(Self { path })
     }
 

@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::{Breach, Judge};
+use crate::clean::counted;
 use crate::report::{CheckReport, Report, Skip, Status};
 use crate::{CheckInfo, Level, Selection, catalog};
 
@@ -65,8 +66,7 @@ impl Judge {
         } else if let Some((_, why)) = blocked {
             (Status::Skipped, format!("blocked by a failure: {why}"))
         } else if !held.is_empty() {
-            let plural = if observations == 1 { "" } else { "s" };
-            (Status::Pass, format!("{} held in {observations} observation{plural}", held.join(", ")))
+            (Status::Pass, format!("{} held in {}", held.join(", "), counted(observations, "observation")))
         } else if !findings.is_empty() {
             (Status::Pass, "only warnings".into())
         } else {

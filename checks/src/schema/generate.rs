@@ -190,7 +190,7 @@ mod tests {
         let invalid: Vec<_> = spoiled(&schema, &simplest(&schema)).into_iter().map(|(_, value)| value).collect();
         assert_eq!(
             validate_all(&schema, invalid).iter().filter(|outcome| matches!(outcome, Outcome::Invalid { .. })).count(),
-            8
+            9
         );
     }
 

@@ -6,6 +6,7 @@ use super::adapter::{Adapter, Unanswered};
 use super::compare::Mismatch;
 use super::{AGREEMENT, Outcome, REPLY, Suite, failed, mismatched, passed, properties, skipped};
 use crate::CheckReport;
+use crate::clean::counted;
 use crate::random::Random;
 use crate::schema::{self, generate};
 use crate::shrink::shrink;
@@ -104,7 +105,7 @@ impl Pair<'_, '_, '_> {
         Ok(if agreed == 0 {
             skipped(name, "nothing to judge: no generated input fits the schema")
         } else {
-            passed(name, &format!("they agree on {agreed} inputs"))
+            passed(name, &format!("they agree on {}", counted(agreed, "input")))
         })
     }
 }

@@ -6,6 +6,7 @@ use serde_json::Value;
 use super::adapter::{Adapter, Unanswered};
 use super::{Outcome, PROPERTY, REPLY, Suite, failed, mismatched, passed, skipped};
 use crate::CheckReport;
+use crate::clean::counted;
 use crate::sample::spread;
 
 const MAX_INPUTS: usize = 200;
@@ -97,5 +98,9 @@ pub fn judge(
             }
         }
     }
-    if held == 0 { skipped(&name, "nothing to judge") } else { passed(&name, &format!("held on {held} inputs")) }
+    if held == 0 {
+        skipped(&name, "nothing to judge")
+    } else {
+        passed(&name, &format!("held on {}", counted(held, "input")))
+    }
 }

@@ -17,12 +17,14 @@ use super::judging::ReplayArgs;
 use super::publish::OutputArgs;
 use super::red::RedArgs;
 
-const EXIT_STATUS: &str =
-    "Exit status: 0 conformant, 1 not conformant, 2 wrong command line or input file, 3 no verdict.";
+const AFTER_HELP: &str = "\
+`inspect example-provider` and `inspect example-host` run the bundled programs; each has a --help.
+
+Exit status: 0 conformant, 1 not conformant, 2 wrong command line or input file, 3 no verdict.";
 
 /// Judges whether a provider conforms to its protocol
 #[derive(Parser)]
-#[command(name = "inspect", version, after_help = EXIT_STATUS)]
+#[command(name = "inspect", version, after_help = AFTER_HELP)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Command,
@@ -54,6 +56,7 @@ pub enum Command {
     Session(super::vectors::SessionArgs),
     /// Join saved JSON reports into one matrix
     Merge {
+        /// Files that --json wrote
         #[arg(required = true)]
         reports: Vec<PathBuf>,
         #[command(flatten)]
@@ -63,6 +66,7 @@ pub enum Command {
     Completions { shell: clap_complete::Shell },
     /// Say what a rule or check requires, where that is written, and how to fix it
     Explain {
+        /// By default, all are listed
         #[arg(value_name = "RULE|CHECK")]
         name: Option<String>,
         /// Print the whole reference as Markdown
@@ -93,6 +97,7 @@ pub struct StdioArgs {
 
 #[derive(Args)]
 pub struct HttpArgs {
+    /// Where the provider is served
     url: String,
     #[command(flatten)]
     access: AccessArgs,
@@ -189,6 +194,7 @@ pub struct RunArgs {
 #[derive(Args)]
 #[command(next_help_heading = "Probes")]
 pub struct ProbeArgs {
+    /// The protocol to judge it by
     #[arg(long, value_enum, default_value = "auto")]
     pub protocol: ProtocolChoice,
     /// CGP: fire this query, show its frames, and probe with it
@@ -331,6 +337,19 @@ impl ProbeArgs {
             },
             ..self.limits.options()
         })
+    }
+
+    /// The flags that were given and that mean nothing in this protocol.
+    pub fn foreign_to(&self, protocol: &str) -> Vec<&'static str> {
+        let flags: [(_, _, &[&str]); 5] = [
+            ("--query", self.query.is_some(), &["mcp", "jsonrpc"]),
+            ("--revision", self.revision.is_some(), &["cgp", "jsonrpc"]),
+            ("--call", !self.call.is_empty(), &["cgp", "jsonrpc"]),
+            ("--call-read-only", self.call_read_only, &["cgp", "jsonrpc"]),
+            ("--fuzz", self.fuzz > 0, &["jsonrpc"]),
+        ];
+        let foreign = flags.into_iter().filter(|(_, is_given, lacking)| *is_given && lacking.contains(&protocol));
+        foreign.map(|(flag, ..)| flag).collect()
     }
 
     /// Gives the target its root, and the flags that a reproduce command repeats.

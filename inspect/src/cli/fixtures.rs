@@ -11,12 +11,16 @@ use super::publish::OutputArgs;
 pub enum FixturesCommand {
     /// Recompute every artifact and the manifest of a set
     Verify {
+        /// The folder that holds manifest.json
         dir: PathBuf,
         #[command(flatten)]
         output: OutputArgs,
     },
     /// Write this project's own set
-    Generate { dir: PathBuf },
+    Generate {
+        /// The folder to write it to
+        dir: PathBuf,
+    },
 }
 
 pub fn run(command: &FixturesCommand) -> Result<u8> {

@@ -5,15 +5,16 @@ use std::path::PathBuf;
 use anyhow::Result;
 use inspect::files::Pending;
 use inspect::recording::{self, Recorder};
-use inspect::{Protocol, Target};
+use inspect::{Protocol, Report, Target};
 
 use super::args::{DemoArgs, RunArgs, SelectArgs};
 use super::progress::Progress;
 use super::publish::OutputArgs;
-use super::{bundled, prompt};
+use super::{bundled, complain, prompt};
 
 #[derive(clap::Args)]
 pub struct ReplayArgs {
+    /// A file that --record wrote
     recording: PathBuf,
     #[command(flatten)]
     select: SelectArgs,
@@ -26,16 +27,22 @@ pub fn run(mut target: Target, args: &RunArgs) -> Result<u8> {
     let options = target.with_secrets(&args.probes.options()?);
     let output = args.output.prepare()?.denying_warnings(options.deny_warnings);
     let recordings = args.record.iter().map(|path| Pending::new(path)).collect::<Result<Vec<_>, _>>()?;
+    let publish = |report: Report| {
+        for flag in args.probes.foreign_to(&report.protocol) {
+            complain(&format!("{flag} had no effect: the provider was judged as {}", report.protocol));
+        }
+        output.publish(report)
+    };
     if recordings.is_empty() && !args.interactive {
         let report = target.judge_observed(&options, &mut Progress::new())?;
-        return output.publish(report);
+        return publish(report);
     }
     let mut recorder = Recorder::new(target.terms(&options), options.cleaner.clone());
     let code = if args.interactive {
         prompt::run(&target, &options, &mut recorder)?
     } else {
         let report = target.judge_observed(&options, &mut (Progress::new(), &mut recorder))?;
-        output.publish(report)?
+        publish(report)?
     };
     recordings.iter().try_for_each(|file| recorder.save(file))?;
     Ok(code)
@@ -45,7 +52,9 @@ pub fn demo(args: DemoArgs) -> Result<u8> {
     let protocol = args.run.probes.protocol.chosen().map_or("cgp", Protocol::name);
     let mode: Vec<_> = args.misbehave.iter().flat_map(|mode| ["--misbehave".to_owned(), mode.clone()]).collect();
     let arguments = [vec!["--protocol".into(), protocol.into()], mode.clone()].concat();
-    inspect_example_provider::check_arguments(&arguments)?;
+    inspect_example_provider::check_arguments(&arguments).map_err(|error| {
+        anyhow::anyhow!("{error}; `inspect example-provider --protocol {protocol} --help` lists the modes")
+    })?;
     let mut target = Target::stdio([bundled("example-provider")?, arguments].concat());
     target.invocation = Some([vec!["inspect".into(), "demo".into()], mode].concat());
     run(target, &args.run)

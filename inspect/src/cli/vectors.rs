@@ -20,6 +20,7 @@ use super::publish::OutputArgs;
 pub enum Vectors {
     /// Check a suite's pins, lint it, and recompute every hash that can be
     Verify {
+        /// The suite's file or folder
         suite: PathBuf,
         #[command(flatten)]
         output: OutputArgs,
@@ -30,10 +31,12 @@ pub enum Vectors {
     Compare(CompareArgs),
     /// Fill in expectations and pins from an oracle
     Record {
+        /// The suite's file or folder
         suite: PathBuf,
         /// Also replace the expectations that are there
         #[arg(long)]
         overwrite: bool,
+        /// The implementation that is trusted, and its arguments
         #[arg(required = true, last = true)]
         oracle: Vec<String>,
         #[command(flatten)]
@@ -71,6 +74,7 @@ struct GapArgs {
 
 #[derive(Args)]
 pub struct RunArgs {
+    /// The suite's file or folder
     suite: PathBuf,
     /// Only the cases with these ids
     #[arg(long, value_name = "IDS", value_delimiter = ',')]
@@ -94,7 +98,9 @@ pub struct RunArgs {
 
 #[derive(Args)]
 pub struct CompareArgs {
+    /// The suite's file or folder
     suite: PathBuf,
+    /// The answers to compare, as `vectors run --trace` writes them
     trace: PathBuf,
     /// For the economic suite, also write that project's own report
     #[arg(long, value_name = "FILE")]
@@ -107,10 +113,12 @@ pub struct CompareArgs {
 
 #[derive(Args)]
 pub struct DiffArgs {
+    /// The suite's file or folder
     suite: PathBuf,
     /// The implementation whose answer a saved case expects
     #[arg(long, value_name = "COMMAND")]
     left: String,
+    /// The implementation that is compared with it
     #[arg(long, value_name = "COMMAND")]
     right: String,
     /// How many inputs each operation gets

@@ -55,7 +55,11 @@ pub fn row(name: &str, report: Report) -> (CheckReport, Option<String>) {
 }
 
 pub fn matrix(target: String, protocol: &str, rows: Vec<(CheckReport, Option<String>)>) -> Report {
-    let gap = rows.iter().find_map(|(_, gap)| gap.clone());
+    let mut gaps = rows.iter().filter_map(|(_, gap)| gap.clone());
+    let gap = gaps.next().map(|first| match gaps.count() {
+        0 => first,
+        others => format!("{first} (and {others} more)"),
+    });
     Report::new(inspect_checks::clean::escape(&target), protocol, rows.into_iter().map(|(row, _)| row).collect(), gap)
 }
 

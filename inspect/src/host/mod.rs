@@ -28,7 +28,12 @@ impl Adapter {
         let options = target.with_secrets(&self.options);
         let mut terms = target.terms(&options);
         terms.target = terms.target.replacen("stdio", "host", 1);
-        terms.command = terms.command.map(|(_, adapter)| ("inspect host".into(), adapter));
+        let mut start = String::from("inspect host");
+        if options.timeout != Options::default().timeout {
+            start += &format!(" --timeout {}", options.timeout.as_secs_f64());
+        }
+        start += if options.deny_warnings { " --deny-warnings" } else { "" };
+        terms.command = terms.command.map(|(_, adapter)| (start, adapter));
         let mut stage = stage::Processes::new(self).map_err(|error| Error(format!("no temporary folder: {error}")))?;
         Ok(inspect_checks::host::run(&mut stage, &terms, options.cleaner))
     }

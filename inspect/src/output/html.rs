@@ -86,10 +86,15 @@ impl Page<'_> {
 
     fn sign(&self, cell: &Cell) -> &'static str {
         match cell.status {
+            Status::Pass if cell.warned => "!",
             Status::Pass => "✓",
             Status::Fail => "✗",
             Status::Skipped => "–",
         }
+    }
+
+    fn tone(&self, cell: &Cell) -> &'static str {
+        if cell.warned { "warn" } else { cell.status.name() }
     }
 }
 

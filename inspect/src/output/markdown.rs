@@ -49,7 +49,7 @@ fn table(rows: &[CheckReport]) -> Vec<String> {
     let mut head = String::from("\n");
     if !columns.is_empty() {
         let legend: Vec<_> = columns.iter().zip(1..).map(|(cell, n)| format!("{n} {}", code(&cell.check))).collect();
-        head += &format!("Columns (✓ pass, ✗ fail, – skipped): {}\n\n", legend.join(", "));
+        head += &format!("Columns (✓ pass, ! warn, ✗ fail, – skipped): {}\n\n", legend.join(", "));
     }
     let numbers: String = (1..=columns.len()).map(|number| format!(" {number} |")).collect();
     head += &format!("| Status | Name |{numbers} Evidence |\n|---|---|{}---|\n", ":-:|".repeat(columns.len()));
@@ -60,6 +60,7 @@ fn row(row: &CheckReport) -> String {
     let in_table = |text: &str| code(text).replace('|', "\\|");
     let status = if row.status == Status::Fail { "**FAIL**" } else { standing(row) };
     let cells = row.cells.iter().map(|cell| match cell.status {
+        Status::Pass if cell.warned => " ! |",
         Status::Pass => " ✓ |",
         Status::Fail => " **✗** |",
         Status::Skipped => " – |",

@@ -21,7 +21,7 @@ pub fn filled_with(text: &str) -> Report {
     let failed = CheckReport {
         findings: vec![finding],
         skips: vec![Skip { rule: text(), reason: text() }],
-        cells: vec![Cell { check: text(), status: Status::Fail }],
+        cells: vec![Cell { check: text(), status: Status::Fail, warned: false }],
         ..CheckReport::new(text(), Status::Fail, text())
     };
     let passed = CheckReport { cells: failed.cells.clone(), ..CheckReport::new("fine", Status::Pass, text()) };

@@ -77,7 +77,7 @@ fn table(out: &mut dyn Write, rows: &[CheckReport]) -> Result<()> {
             columns.iter().enumerate().map(|(index, cell)| format!("{:>2} {:<31}", index + 1, cell.check)).collect();
         legend.chunks(3).try_for_each(|line| writeln!(out, "{DIM}{}{DIM:#}", line.concat().trim_end()))?;
         let numbers: String = (1..=columns.len()).map(|number| format!("{number:>3}")).collect();
-        writeln!(out, "{:<indent$}{DIM}{numbers}   . pass  X fail  - skipped{DIM:#}", "", indent = width + 6)?;
+        writeln!(out, "{:<indent$}{DIM}{numbers}   . pass  ! warn  X fail  - skipped{DIM:#}", "", indent = width + 6)?;
     }
     for row in rows {
         let (style, word) = match row.status {
@@ -89,6 +89,7 @@ fn table(out: &mut dyn Write, rows: &[CheckReport]) -> Result<()> {
         write!(out, "{style}{word}{style:#}  {:<width$}", row.name)?;
         for cell in &row.cells {
             match cell.status {
+                Status::Pass if cell.warned => write!(out, "  {DOUBT}!{DOUBT:#}")?,
                 Status::Pass => write!(out, "  .")?,
                 Status::Fail => write!(out, "  {BAD}X{BAD:#}")?,
                 Status::Skipped => write!(out, "  {DIM}-{DIM:#}")?,

@@ -61,6 +61,12 @@ fn run_subject(
         let reason = baseline.into_iter().find_map(|(_, report)| report.reason).unwrap_or_default();
         return Err(format!("the honest provider got no verdict: {reason}"));
     };
+    // Each mode would wait out the same timeouts, and none could show a new finding.
+    if let Some(failed) =
+        first.checks.iter().find(|check| check.status == Status::Fail && first.count(Status::Pass) == 0)
+    {
+        return Err(format!("the honest provider passes no check: {}", failed.evidence));
+    }
     let suite = first.protocol.clone();
     let variants = if subject.is_bundled() { help::modes(&help, "--variant") } else { Vec::new() };
     let jobs: Vec<_> = variants

@@ -85,7 +85,8 @@ impl StdioLink {
             Ok(watch) => watch.spawn(command),
             Err(_) => command.spawn(),
         };
-        let child = spawned.map_err(|error| format!("could not start {program}: {error}"))?;
+        let place = self.spec.cwd.as_ref().map_or(String::new(), |cwd| format!(" in {}", cwd.display()));
+        let child = spawned.map_err(|error| format!("could not start {program}{place}: {error}"))?;
         live.extend(child.id());
         Ok(child)
     }

@@ -119,3 +119,9 @@ fn the_rule_reference_is_current() {
         "run: cargo run -p inspect -- explain --markdown > docs/rules.md"
     );
 }
+
+#[test]
+fn a_flag_of_another_protocol_is_named_and_changes_nothing() {
+    let run = inspect(&["demo", "--only", "handshake", "--call", "add", "--query", "retry"]);
+    assert_eq!((run.code, run.stderr.as_str()), (0, "inspect: --call had no effect: the provider was judged as cgp\n"));
+}

@@ -58,3 +58,17 @@ fn every_legal_cgp_variant_is_accepted() {
     assert_eq!(failed(&report), ["coverage-cgp"], "{report:#?}");
     assert!(report.count(Status::Pass) > 15 && report.check("slow-start").is_some());
 }
+
+#[test]
+fn a_mode_that_a_warning_catches_has_a_marked_cell() {
+    let report = inspect(&["red", "--json", "--protocol", "jsonrpc"]).report();
+    let marked: Vec<_> = report.check("float-ids").unwrap().cells.iter().filter(|cell| cell.warned).collect();
+    assert!(matches!(marked[..], [only] if only.check == "jsonrpc-ids"), "{marked:?}");
+}
+
+#[test]
+fn no_mode_is_run_when_the_honest_provider_passes_nothing() {
+    let script = r#"[ "$1" = --help ] && exec "$INSPECT" example-provider --help; read -r line; echo rubbish"#;
+    let run = inspect(&["red", "--protocol", "jsonrpc", "--", "sh", "-c", script, "provider"]);
+    assert!(run.code == 3 && run.stderr.contains("passes no check"), "{}", run.stderr);
+}

@@ -12,6 +12,7 @@ use std::path::Path;
 use super::source::{Document, Folder};
 use super::{LINT, Malformed, Suite, failed, passed};
 use crate::clean::Cleaner;
+use crate::clean::counted;
 use crate::{CheckReport, Rule};
 
 pub fn load(path: &Path) -> Result<Suite, Malformed> {
@@ -40,7 +41,7 @@ pub fn load(path: &Path) -> Result<Suite, Malformed> {
         "cases",
         &LINT,
         repeated.or_else(bare),
-        &format!("{} cases, each with an id of its own and an expectation", suite.cases.len()),
+        &format!("{}, each with an id of its own and an expectation", counted(suite.cases.len(), "case")),
     );
     suite.integrity.extend((!suite.cases.is_empty()).then_some(lint));
     suite.hash = folder.hash();

@@ -134,6 +134,9 @@ impl<'a> Console<'a> for Cgp<'_, 'a> {
                 // With two requests, the last reply is to the query that proved the provider alive.
                 let Some(exchange) = exchange else { return };
                 let own = exchange.messages().count().saturating_sub(exchange.sent.len() - 1);
+                if own == 0 {
+                    screen.borrow_mut().say("(no reply)");
+                }
                 exchange.messages().take(own).for_each(|(_, body)| screen.borrow_mut().json(body.json()));
             }),
             _ => return None,
