@@ -40,6 +40,7 @@ fn surely_speaks_cgp(exchange: &Exchange) -> bool {
 }
 
 pub fn protocol(session: &mut Session) -> Step<Found> {
+    session.heed_throttling();
     let found = match session.options.protocol {
         Some(Protocol::Cgp) => Found::Cgp(None),
         Some(Protocol::Jsonrpc) => Found::Jsonrpc,

@@ -11,6 +11,7 @@ pub mod cgp;
 pub mod clean;
 pub mod detect;
 pub mod evidence;
+mod fingerprint;
 mod fuzz;
 pub mod host;
 pub mod json;

@@ -14,6 +14,7 @@ use super::survey::{MAX_REMEMBERED, Survey};
 use super::turn::is_repeat;
 use super::{VERSION, checks, range};
 use crate::Protocol;
+use crate::fingerprint::fingerprint;
 use crate::json::Node;
 use crate::run::Auditor;
 use crate::session::{Blocked, PARTING, Session, Step};
@@ -148,7 +149,7 @@ impl<'s, 'a> Prober<'s, 'a> {
         let frames = exchange.messages().flat_map(|(_, body)| body.json().get("result").get("frames").items());
         for (declared, place) in frames.flat_map(checks::cited_files) {
             // A file may change during a run, so each new claim about it is checked afresh.
-            let claim = super::survey::fingerprint((&place, declared.str()));
+            let claim = fingerprint((&place, declared.str()));
             if self.checked_claims.len() >= MAX_REMEMBERED || !self.checked_claims.insert(claim) {
                 continue;
             }

@@ -2,7 +2,6 @@
 
 use std::cell::RefCell;
 use std::collections::{HashMap, HashSet};
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
 
@@ -10,6 +9,7 @@ use super::checks;
 use super::instant::Instant;
 use super::turn::{Pair, Turn};
 use crate::Transport;
+use crate::fingerprint::fingerprint;
 use crate::json::Node;
 use crate::judge::Judge;
 use crate::run::Auditor;
@@ -80,12 +80,6 @@ pub struct Survey {
     pub(super) has_signed: bool,
     /// Signatures that verified: most answers repeat them.
     pub(super) verified: RefCell<HashSet<[u8; 32]>>,
-}
-
-pub fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 /// Stands for what a query searches for, apart from its limits and filters.

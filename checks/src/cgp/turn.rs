@@ -1,8 +1,9 @@
 //! Matches the replies in an exchange to its requests.
 
 use super::prober::is_reply;
-use super::survey::{Survey, fingerprint, frames_fingerprint};
+use super::survey::{Survey, frames_fingerprint};
 use crate::Transport;
+use crate::fingerprint::fingerprint;
 use crate::json::Node;
 use crate::transcript::{Body, Exchange, Sent};
 

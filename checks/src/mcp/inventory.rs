@@ -1,10 +1,10 @@
 //! What a server lists: its tools, resources, templates and prompts.
 
 use std::collections::HashSet;
-use std::hash::{DefaultHasher, Hash, Hasher};
 
 use serde_json::Value;
 
+use crate::fingerprint::fingerprint;
 use crate::json::Node;
 use crate::jsonrpc::Call;
 
@@ -39,12 +39,6 @@ impl List {
     pub fn keys<'e>(&self, result: Node<'e>) -> Vec<&'e str> {
         result.get(self.member).items().filter_map(|item| item.get(self.key).str()).collect()
     }
-}
-
-pub fn fingerprint(value: impl Hash) -> u64 {
-    let mut hasher = DefaultHasher::new();
-    value.hash(&mut hasher);
-    hasher.finish()
 }
 
 /// Which items a page has, and in which order.

@@ -11,6 +11,7 @@ pub(super) use opening::endpoint_in;
 
 use super::eras::{Eras, end_session};
 use super::{LISTS, META, R5, Revision, Survey};
+use crate::fingerprint::fingerprint;
 use crate::jsonrpc::{self, Caller, Ledger, reply_to};
 use crate::run::Auditor;
 use crate::session::{PARTING, Session, Step};
@@ -104,7 +105,7 @@ impl<'s, 'a> Prober<'s, 'a> {
             let exchange = self.call(intent, &format!("{}, page {page}", list.method), list.method, params)?;
             let cursors = &self.survey.lists[index].cursors;
             let next = reply_to(&exchange).get("result").get("nextCursor").str();
-            match next.filter(|next| !is_last && !cursors.contains(&super::inventory::fingerprint(next))) {
+            match next.filter(|next| !is_last && !cursors.contains(&fingerprint(next))) {
                 Some(cursor) => params = json!({"cursor": cursor}),
                 None => break,
             }

@@ -10,6 +10,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(super) struct Throttle {
+    /// Off for vectors and scripts, whose every reply is compared as it came.
+    is_heeded: bool,
     /// By channel: the status of a refusal that is still arriving, and its `Retry-After`.
     refusals: HashMap<u32, (u16, Option<Duration>)>,
     /// The pauses since a request last got through.
@@ -19,6 +21,10 @@ pub(super) struct Throttle {
 }
 
 impl Session<'_> {
+    pub(crate) fn heed_throttling(&mut self) {
+        self.throttle.is_heeded = true;
+    }
+
     /// Whether the server kept turning requests away, so that the last exchange shows nothing about it.
     pub fn is_turned_away(&self) -> bool {
         self.throttle.gave_up.is_some()
@@ -28,7 +34,7 @@ impl Session<'_> {
     pub(super) fn take_refusal(&mut self, exchange: &Exchange, event: &Event) -> Option<Duration> {
         let sent_on = |channel: &u32| exchange.sent.iter().find(|sent| sent.channel == *channel);
         match event {
-            Event::Head { channel, status, headers } if sent_on(channel).is_some() => {
+            Event::Head { channel, status, headers } if self.throttle.is_heeded && sent_on(channel).is_some() => {
                 let retry_after = headers.get("retry-after");
                 if *status != 429 && (*status != 503 || retry_after.is_none()) {
                     self.throttle.waited = Duration::ZERO;

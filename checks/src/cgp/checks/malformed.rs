@@ -117,7 +117,6 @@ fn inputs(prober: &mut Prober) -> Vec<(&'static str, String, Body)> {
     if prober.survey.echoes_ids {
         add(UNKNOWN, "a query without an id", (&json!({"type": "query", "query": query})).into());
     }
-    add(UNKNOWN, "a handshake with a malformed version", (&crate::cgp::prober::handshake("1.0")).into());
     add(UNKNOWN, "a handshake without a version", r#"{"type":"handshake"}"#.into());
     inputs
 }

@@ -1,8 +1,8 @@
 use super::{first_status, status_fault};
 use crate::CheckInfo;
+use crate::fingerprint::fingerprint;
 use crate::jsonrpc::{Call, Caller, Kind, Turn, reply_to};
 use crate::judge::{Audit, Fault};
-use crate::mcp::inventory::fingerprint;
 use crate::mcp::{Check, Prober, R2, R4, R5, Survey};
 use crate::session::Step;
 use crate::transcript::{Body, Event, Exchange, RequestHead};

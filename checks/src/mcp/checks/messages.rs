@@ -1,9 +1,9 @@
 use super::{always, is_complete};
 use crate::CheckInfo;
+use crate::fingerprint::fingerprint;
 use crate::json::Node;
 use crate::jsonrpc::{Call, Incoming, Kind, Turn};
 use crate::judge::{Audit, Fault};
-use crate::mcp::inventory::fingerprint;
 use crate::mcp::{Check, R4, R5, Survey, misfits};
 
 rules! {

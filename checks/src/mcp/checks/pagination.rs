@@ -1,10 +1,11 @@
 use serde_json::json;
 
 use crate::CheckInfo;
+use crate::fingerprint::fingerprint;
 use crate::jsonrpc::checks::expect_code;
 use crate::jsonrpc::{Call, Caller, INVALID_PARAMS, Turn};
 use crate::judge::{Audit, Fault};
-use crate::mcp::inventory::{Listing, PagePrint, fingerprint};
+use crate::mcp::inventory::{Listing, PagePrint};
 use crate::mcp::{Check, LISTS, List, Prober, Survey};
 use crate::session::Step;
 

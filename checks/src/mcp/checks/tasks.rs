@@ -4,11 +4,11 @@ use serde_json::{Value, json};
 
 use super::{calls, outcome_fault};
 use crate::CheckInfo;
+use crate::fingerprint::fingerprint;
 use crate::json::Node;
 use crate::jsonrpc::checks::expect_code;
 use crate::jsonrpc::{Call, Caller, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, Turn, reply_to};
 use crate::judge::{Audit, Fault};
-use crate::mcp::inventory::fingerprint;
 use crate::mcp::{Check, Prober, R4, Survey};
 use crate::session::Step;
 

@@ -49,3 +49,14 @@ fn only_its_own_probes_are_taken_for_refused_budgets() {
     });
     assert!(stdio(refuses_all).judge(CHECK).check().findings.is_empty());
 }
+
+#[test]
+fn unanswered_probes_are_no_evidence_about_refusals() {
+    let stops_after_the_survey = Sent(|out| {
+        if out.asks("query") && nth() >= 4 {
+            out.reply = Value::Null;
+        }
+    });
+    let outcome = http(stops_after_the_survey).judge(CHECK);
+    assert!(outcome.check().skips.iter().any(|skip| skip.rule == "B-refusal"), "{:?}", outcome.check().skips);
+}

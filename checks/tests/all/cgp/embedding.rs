@@ -50,3 +50,13 @@ fn a_fitting_vector_is_not_refused_and_a_busy_provider_is_not_accused() {
     });
     stdio(is_busy).judge(CHECK).leaves_open("E1");
 }
+
+#[test]
+fn a_provider_that_finds_nothing_by_words_is_surveyed_with_a_vector() {
+    let by_vector_only = Asked(|request| {
+        if request["query"]["embedding"].is_null() {
+            set(request, "/query/max_frames", 0);
+        }
+    });
+    stdio(by_vector_only).judge("frame-validity").holds("F1");
+}

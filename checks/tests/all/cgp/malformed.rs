@@ -106,13 +106,13 @@ fn a_late_refusal_is_judged_as_far_as_it_can_be() {
     });
     stdio(is_late).judge(CHECK).breaks("R1-validate", "earlier bad input got a reply whose code is \"internal\"");
     let refuses_a_version_late = Sent(|out| {
-        if out.reply["code"] == "incompatible_version" {
+        out.delay = Duration::from_millis(if out.asks("shutdown") { 5 } else { 2 });
+        if out.request == &json!({"type": "handshake"}) {
+            out.refuse("incompatible_version");
             out.delay = Duration::from_millis(3);
-        } else {
-            out.delay = Duration::from_millis(2);
         }
     });
-    stdio(refuses_a_version_late).judge(CHECK).holds("R1");
+    stdio(refuses_a_version_late).judge_among(CHECK, &[CHECK, "shutdown-clean"]).holds("R1");
 }
 
 #[test]
@@ -143,12 +143,28 @@ fn silence_costs_a_moment_at_most() {
 
 #[test]
 fn a_refused_version_may_end_the_connection_and_nothing_else_may() {
-    let refuses_the_rest = Sent(|out| {
-        if out.reply["code"] == "incompatible_version" {
-            nth();
-        } else if out.asks("query") && out.request["query"]["max_frames"] == 1 && nth() > 0 {
+    let hangs_up = Sent(|out| {
+        thread_local!(static IS_OVER: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+        if out.request == &json!({"type": "handshake"}) || IS_OVER.get() {
+            IS_OVER.set(true);
             out.refuse("incompatible_version");
         }
     });
-    stdio(refuses_the_rest).judge(CHECK).breaks("R1", "refused with code \"incompatible_version\"");
+    stdio(hangs_up).judge(CHECK).holds("R1");
+    let refuses_a_query_so = Sent(|out| {
+        if out.request["query"]["max_frames"] == 1 && nth() == 0 {
+            out.refuse("incompatible_version");
+        }
+    });
+    stdio(refuses_a_query_so).judge(CHECK).breaks("R1", "refused with code \"incompatible_version\"");
+}
+
+#[test]
+fn a_query_with_one_bad_byte_is_otherwise_well_formed() {
+    let lenient = Sent(|out| {
+        if String::from_utf8_lossy(out.line).contains("\"goal\":\"caf\u{fffd}\"") {
+            out.reply = json!({"type": "verified", "response": {"verdicts": []}});
+        }
+    });
+    http(lenient).judge(CHECK).breaks("R1-validate", "a query with a byte that is not UTF-8");
 }

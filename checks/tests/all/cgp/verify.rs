@@ -109,3 +109,28 @@ fn a_status_is_one_of_the_four() {
         Sent(|out| rewrite(&mut out.reply, "/response/verdicts/0/status", |status| status.replace("gone", "lost")));
     stdio(invents).judge(CHECK).breaks("V3", "an identity of frame \"inspect-never-served\" is called \"lost\"");
 }
+
+#[test]
+fn a_lenient_answer_to_a_malformed_request_is_not_judged_as_verdicts() {
+    let lenient = Sent(|out| {
+        if out.asks("verify") && out.refuses() {
+            let verdict = json!({"frame": {"provider_id": "", "frame_id": ""}, "status": "unknown"});
+            out.reply = json!({"type": "verified", "id": out.request["id"], "response": {"verdicts": [verdict]}});
+        }
+    });
+    stdio(lenient).judge_among(CHECK, &[CHECK, "malformed-input-tolerance"]).holds("V2");
+}
+
+#[test]
+fn vouching_for_what_was_never_served_is_found_whatever_was_forgotten_and_whoever_asks() {
+    fn vouch(out: &mut Outgoing, instead_of: &str) {
+        let verdicts = items(&mut out.reply, "/response/verdicts").filter(|verdict| verdict["status"] == instead_of);
+        verdicts.for_each(|verdict| verdict["status"] = "valid".into());
+    }
+    let with_one_too_large = frames([json!({}), json!({"uri": "a:".repeat(10_000)})]);
+    serving(with_one_too_large, Sent(|out| vouch(out, "gone"))).judge(CHECK).breaks("V3", "an identity never served");
+    let mut without_digest = frames([json!({})]);
+    remove(&mut without_digest[0], "/content_digest");
+    let fuzzed = serving(without_digest, Sent(|out| vouch(out, "stale"))).with(|run| run.options.fuzz = 40);
+    fuzzed.judge(CHECK).breaks("V3", "an identity never served of frame \"f0\"");
+}

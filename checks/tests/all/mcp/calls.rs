@@ -36,7 +36,7 @@ fn a_named_tool_is_called_once_with_its_own_arguments() {
 
 #[test]
 fn a_name_that_is_not_listed_gives_no_verdict_unless_only_the_later_era_lacks_it() {
-    let code = |run: Run| calling(run, &[("quote", None)], false).judge(CHECK).report.exit_code();
+    let code = |run: Run| calling(run, &[("quote", None), ("add", None)], false).judge(CHECK).report.exit_code();
     let renamed = Sent(|out| tool(out, "name", "cite".into()));
     let renamed_later = Sent(|out| {
         if is_stateless(out) {
@@ -127,4 +127,14 @@ fn a_call_that_reports_progress_may_take_several_timeouts() {
     let with_ids = [CHECK, "jsonrpc-ids"];
     slow(3).judge_among("jsonrpc-ids", &with_ids).holds("J-answered");
     slow(4).judge_among("jsonrpc-ids", &with_ids).breaks("J-answered", "nothing came within 7.5 s");
+}
+
+#[test]
+fn a_call_without_a_response_is_no_evidence() {
+    let silent = Sent(|out| {
+        if out.asks("tools/call") {
+            out.reply = Value::Null;
+        }
+    });
+    calling(stdio(R4, silent), &[("add", None)], false).judge(CHECK).says("skipped: nothing to judge");
 }

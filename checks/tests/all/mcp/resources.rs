@@ -32,7 +32,7 @@ fn what_is_on_the_web_or_too_large_is_not_read_and_the_report_says_so() {
             put(out, "/result/resources/0", "size", ((8 << 20) - 1).into());
         }
     });
-    stdio(R4, edit).judge(CHECK).holds("M-resource-read").says("1 of the 3 listed resources were read");
+    stdio(R4, edit).judge(CHECK).holds("M-resource-read").says("1 of the 3 listed resources were read").sent(BYTES, 1);
 }
 
 #[test]
@@ -97,7 +97,7 @@ fn a_missing_capability_and_a_passing_failure_are_not_unreadable_resources() {
 #[test]
 fn each_template_is_expanded_and_read() {
     let edit = Sent(|out| templates(out, &["a://{x}/b{/y}{.z}{?q,r}", "https://example.invalid/{x}"]));
-    stdio(R4, edit).judge(CHECK).sent("reading a://1/b/1.1", 1).sent("?", 0).sent("https", 0);
+    stdio(R4, edit).judge(CHECK).sent("reading a://1/b/1.1", 1).sent("1.11", 0).sent("https", 0);
     let matches_anything = Sent(|out| templates(out, &["{uri}"]));
     stdio(R4, matches_anything).judge(CHECK).leaves_open("M-resource-uri");
 }
