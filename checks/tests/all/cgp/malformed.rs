@@ -143,7 +143,15 @@ fn silence_costs_a_moment_at_most() {
 
 #[test]
 fn a_refused_version_may_end_the_connection_and_nothing_else_may() {
+    let carries_on = Sent(|out| {
+        if out.request == &json!({"type": "handshake"}) {
+            out.refuse("incompatible_version");
+        }
+    });
+    let outcome = stdio(carries_on).judge(CHECK);
+    assert_eq!(outcome.holds("R1").probes().last().unwrap().messages().count(), 2);
     let hangs_up = Sent(|out| {
+        minimal(out);
         thread_local!(static IS_OVER: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
         if out.request == &json!({"type": "handshake"}) || IS_OVER.get() {
             IS_OVER.set(true);

@@ -136,5 +136,6 @@ fn a_call_without_a_response_is_no_evidence() {
             out.reply = Value::Null;
         }
     });
-    calling(stdio(R4, silent), &[("add", None)], false).judge(CHECK).says("skipped: nothing to judge");
+    let outcome = calling(stdio(R4, silent), &[("add", None)], false).judge(CHECK);
+    assert_eq!(outcome.text(), "  skipped: nothing to judge\n");
 }
