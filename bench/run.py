@@ -20,9 +20,10 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parent.parent
 TOOLS = Path(os.environ.get("INTEROP_TOOLS", ROOT / "target/interop"))
 INSPECT, PROVIDER = ROOT / "target/release/inspect", ROOT / "target/release/example-provider"
-UPSTREAM = TOOLS / "cgp/bin/contextgraph-inspect"
+# The copy that interop/run installs is not optimised, and would flatter us.
+UPSTREAM = TOOLS / "cgp-release/bin/contextgraph-inspect"
 EVERYTHING = TOOLS / "npm/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
-ROUNDS = 3
+ROUNDS = 11
 
 Command = Sequence[str | Path]
 
@@ -102,6 +103,8 @@ def fleet(count: int) -> Command:
     return [INSPECT, "fleet", written(f"fleet{count}.json", json.dumps({"mcpServers": servers}))]
 
 
+install: Command = ["cargo", "install", "--quiet", "contextgraph-conformance@2.0.0", "--root", UPSTREAM.parent.parent]
+subprocess.run(install, check=True)
 with tempfile.TemporaryDirectory() as folder:
     scratch = Path(folder)
     print("| Work | Time | Reference | Ratio | Memory | Reference |\n|---|---|---|---|---|---|")
