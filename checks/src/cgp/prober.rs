@@ -28,10 +28,10 @@ pub struct Prober<'s, 'a> {
     pub survey: Survey,
     /// The query that the survey got most from, without its limits.
     search: Value,
-    /// How that search has been changed for the time being, in words.
-    variation: &'static str,
     /// The limits under which it got them.
     widest: (usize, u64),
+    /// How the search has been changed for the time being, in words.
+    variation: &'static str,
     /// The opening handshake was not acknowledged, so its parts must be tried one by one.
     pub(super) opening_failed: bool,
     requests: usize,

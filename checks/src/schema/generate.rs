@@ -38,8 +38,9 @@ pub fn spoiled(schema: &Value, valid: &Value) -> Vec<(String, Value)> {
     let outside = schema["properties"].as_object().into_iter().flatten().filter_map(|(name, property)| {
         let beyond = |bound: &str, step: i64| Some(json!(property[bound].as_i64()?.checked_add(step)?));
         let unlisted = property["enum"][0].is_string().then(|| json!("inspect-not-listed"));
+        let value = unlisted.or_else(|| beyond("minimum", -1)).or_else(|| beyond("maximum", 1))?;
         let mut arguments = valid.clone();
-        arguments[name] = unlisted.or_else(|| beyond("minimum", -1)).or_else(|| beyond("maximum", 1))?;
+        arguments[name] = value;
         Some((format!("with {name} out of its range"), arguments))
     });
     lacking.chain(mistyped).chain(outside.take(4)).collect()

@@ -81,7 +81,7 @@ pub fn tool(out: &mut Outgoing, member: &str, value: Value) {
 }
 
 /// The tool stops being read-only, so that it is not called by a schema that it does not enforce.
-pub fn input_schema(out: &mut Outgoing, property: Value) {
+fn input_schema(out: &mut Outgoing, property: Value) {
     tool(out, "annotations", json!({}));
     tool(out, "inputSchema", json!({"type": "object", "properties": {"style": property}}));
 }

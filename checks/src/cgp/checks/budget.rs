@@ -4,6 +4,7 @@ use super::ANSWERED;
 use crate::CheckInfo;
 use crate::cgp::turn::Turn;
 use crate::cgp::{Check, Prober, Served, token_cost};
+use crate::clean::counted;
 use crate::judge::{Audit, Fault};
 use crate::sample::{distinct, spread};
 use crate::session::Step;
@@ -115,8 +116,7 @@ fn audit(turn: &Turn, audit: &mut Audit) {
         }
         if let Some(limit) = pair.query().get("max_frames").integer() {
             audit.expect(&COUNT, count as i128 <= limit, || {
-                let noun = if count == 1 { "frame" } else { "frames" };
-                Fault::at(list, format!("{count} {noun} against max_frames {limit}"))
+                Fault::at(list, format!("{} against max_frames {limit}", counted(count, "frame")))
                     .expected(format!("at most {limit}"))
                     .got(count)
             });

@@ -49,13 +49,18 @@ impl Prober<'_, '_> {
         let usual = self.search.clone();
         let outcome = self.other_searches().into_iter().try_for_each(|(variation, search)| {
             (self.variation, self.search) = (variation, search);
-            if self.ranked().is_empty() {
+            if !self.finds_frames() {
                 self.query_as("control", json!({}))?;
             }
-            if self.ranked().is_empty() { Ok(()) } else { probe(self) }
+            if self.finds_frames() { probe(self) } else { Ok(()) }
         });
         (self.variation, self.search) = ("", usual);
         outcome
+    }
+
+    fn finds_frames(&self) -> bool {
+        let search = self.search_id();
+        self.survey.served.iter().any(|frame| frame.rank_in(search).is_some())
     }
 
     fn other_searches(&self) -> Vec<(&'static str, Value)> {
