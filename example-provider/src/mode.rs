@@ -8,6 +8,7 @@ use serde_json::Value;
 pub struct Mode<Edit> {
     pub name: &'static str,
     /// The check that it trips and the rules that it breaks, its aim first. Empty for a legal variant.
+    /// The aim is an error, unless this ends in ` (warning)`.
     pub trips: &'static str,
     /// The transport or the flags without which it does not show.
     pub needs: &'static str,
@@ -22,11 +23,18 @@ macro_rules! modes {
     };
 }
 
+const WARNING: &str = " (warning)";
+
 impl<Edit> Mode<Edit> {
+    /// How much the rule that it aims at weighs: `error` or `warning`.
+    pub fn level(&self) -> &'static str {
+        if self.trips.ends_with(WARNING) { "warning" } else { "error" }
+    }
+
     fn listing(&self) -> PossibleValue {
         let mut help = self.about.to_owned();
-        if let Some((check, rules)) = self.trips.split_once(' ') {
-            help += &format!(" (trips `{check}` §{})", rules.replace(' ', " §"));
+        if let Some((check, rules)) = self.trips.trim_end_matches(WARNING).split_once(' ') {
+            help += &format!(" (trips `{check}` §{}) [level {}]", rules.replace(' ', " §"), self.level());
         }
         if !self.needs.is_empty() {
             help += &format!(" [needs {}]", self.needs);

@@ -185,6 +185,9 @@ pub fn pin<Edit: 'static>(
             outcome = run().judge_among(check, &[]);
         }
         assert!(is_caught(&outcome), "{} is not caught:\n{}", mode.name, outcome.text());
+        let is_at_level =
+            |finding: &inspect_checks::Finding| finding.rule == rule && finding.level.name() == mode.level();
+        assert!(outcome.check().findings.iter().any(is_at_level), "{} declares the wrong level", mode.name);
         write!(page, "broken: {}\n{}", mode.name, outcome.text()).unwrap();
     }
     insta::with_settings!({ prepend_module_to_snapshot => false, omit_expression => true }, {

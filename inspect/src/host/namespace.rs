@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use crate::red;
+use crate::red::program::{extended, start};
 
 /// Reserved for documentation by RFC 5737. It is bound and dialled only inside the namespace.
 pub const ADDRESS: &str = "192.0.2.1";
@@ -22,7 +22,7 @@ fn attempt(flags: &[&str]) -> Result<Vec<String>, String> {
     let script = format!(
         r#"(PATH="$PATH:/usr/sbin:/sbin"; ip link set lo up && ip address add {ADDRESS}/32 dev lo) && exec "$@""#
     );
-    let prefix = red::extended(&["unshare".into()], &[flags, &["sh", "-c", &script, "sh"]].concat());
-    let (link, lines) = red::start(red::extended(&prefix, &["echo", "ready"]), |output| output.exit().is_some())?;
+    let prefix = extended(&["unshare".into()], &[flags, &["sh", "-c", &script, "sh"]].concat());
+    let (link, lines) = start(extended(&prefix, &["echo", "ready"]), |output| output.exit().is_some())?;
     if lines == ["ready"] { Ok(prefix) } else { Err(link.stderr().trim().into()) }
 }

@@ -13,7 +13,7 @@ use rustls::pki_types::PrivatePkcs8KeyDer;
 use rustls::{ServerConfig, ServerConnection, StreamOwned};
 
 use super::namespace::{ADDRESS, PORT};
-use super::scripted::{MAX_BYTES, Player};
+use super::player::{MAX_BYTES, Player};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const DRAIN: Duration = Duration::from_millis(200);

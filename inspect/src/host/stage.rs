@@ -4,6 +4,7 @@ use std::path::Path;
 use std::time::Duration;
 use std::{fs, io};
 
+use inspect_checks::Options;
 use inspect_checks::host::{Played, Scene, Script, Stage, Unplayed, Wire, read_answer};
 use inspect_checks::session::Session;
 use inspect_checks::transcript::Exchange;
@@ -12,20 +13,23 @@ use tempfile::TempDir;
 use url::Url;
 
 use super::namespace::{self, ADDRESS, PORT};
-use super::{Adapter, scripted};
+use super::player;
 use crate::Target;
 
 /// How long an adapter that has answered gets to end by itself.
 const PARTING: Duration = Duration::from_millis(500);
 
 pub struct Processes<'a> {
-    adapter: &'a Adapter,
+    adapter: &'a [String],
+    /// The command that plays a provider.
+    scripted: &'a [String],
+    options: &'a Options,
     trusted: TempDir,
 }
 
 impl<'a> Processes<'a> {
-    pub fn new(adapter: &'a Adapter) -> io::Result<Self> {
-        Ok(Self { adapter, trusted: tempfile::tempdir()? })
+    pub fn new(adapter: &'a [String], scripted: &'a [String], options: &'a Options) -> io::Result<Self> {
+        Ok(Self { adapter, scripted, options, trusted: tempfile::tempdir()? })
     }
 
     /// Writes a provider's script, and says how to reach it.
@@ -39,7 +43,7 @@ impl<'a> Processes<'a> {
                 json!({"id": script.id, "url": url, "bearer": script.bearer, "ca_file": ca_file.to_string_lossy()}),
             );
         }
-        let command = [&self.adapter.scripted[..], &[path.to_string_lossy().into()]].concat();
+        let command = [self.scripted, &[path.to_string_lossy().into()]].concat();
         Ok(json!({"id": script.id, "command": command}))
     }
 
@@ -58,7 +62,7 @@ impl<'a> Processes<'a> {
 
     /// The exchange and the adapter's stderr. Its whole process group is gone on return.
     fn ask(&self, command: &[String], request: &Value) -> Result<(Exchange, String), String> {
-        let options = &self.adapter.options;
+        let options = self.options;
         let mut link = Target::stdio(command).link(options).map_err(|error| error.0)?;
         let (mut observer, mut exchange) = ((), Exchange::new("", "compose", ""));
         let mut session = Session::new(link.as_mut(), options, &mut observer);
@@ -83,14 +87,14 @@ impl Stage for Processes<'_> {
         let request = self.request(scene, folder.path()).map_err(unwritable)?;
         let remote = scene.providers.iter().find(|script| script.wire != Wire::Stdio);
         let remote = remote.map(|script| folder.path().join(&script.id));
-        let mut command = self.adapter.command.clone();
+        let mut command = self.adapter.to_vec();
         if let Some(script) = &remote {
             let inside = namespace::prefix().map_err(Unplayed::Unsupported)?;
-            command = [inside, self.adapter.scripted.clone(), vec![script.to_string_lossy().into()], command].concat();
+            command = [inside, self.scripted.to_vec(), vec![script.to_string_lossy().into()], command].concat();
         }
         let (exchange, stderr) = self.ask(&command, &request).map_err(Unplayed::Fatal)?;
-        let stderr = remote.map(|script| scripted::notes(&script, "stderr")).unwrap_or_default() + &stderr;
-        let record = |script: &Script| (script.id.clone(), scripted::record(&folder.path().join(&script.id)));
+        let stderr = remote.map(|script| player::notes(&script, "stderr")).unwrap_or_default() + &stderr;
+        let record = |script: &Script| (script.id.clone(), player::record(&folder.path().join(&script.id)));
         let records = scene.providers.iter().map(record).collect();
         Ok(Played { answer: read_answer(scene, &exchange)?, exchange, records, stderr })
     }

@@ -3,8 +3,9 @@
 use inspect_checks::vectors::Choice;
 use inspect_checks::{Options, Report};
 
-use super::subject::{extended, help_of};
-use super::{Mode, Subject};
+use super::help::Mode;
+use super::program::{extended, help_of};
+use super::subject::Subject;
 use crate::{Error, Target, vectors};
 
 const SAMPLE: [(&str, &str); 3] = [

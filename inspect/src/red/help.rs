@@ -1,6 +1,6 @@
 //! Reads a provider's modes from its own `--help`.
 
-use inspect_checks::catalog;
+use inspect_checks::{Level, catalog};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Mode {
@@ -20,6 +20,13 @@ impl Mode {
     }
 }
 
+/// A mode as `--help` lists it.
+pub struct Listed {
+    pub mode: Mode,
+    /// The level of the finding that must catch it, written `[level error]` or `[level warning]`.
+    pub level: Option<Level>,
+}
+
 fn is_name(word: &str) -> bool {
     word.starts_with(|c: char| c.is_ascii_alphanumeric())
         && word.chars().all(|c| c.is_ascii_alphanumeric() || "-_".contains(c))
@@ -30,7 +37,7 @@ fn indent(line: &str) -> usize {
 }
 
 /// The values that `help` lists for `flag`: as `- name: text` or `name  text` lines, or else inline.
-pub fn modes(help: &str, flag: &str) -> Vec<Mode> {
+pub fn modes(help: &str, flag: &str) -> Vec<Listed> {
     let mut listed: Vec<(&str, usize, String)> = Vec::new();
     let mut section = String::new();
     let mut inside = false;
@@ -58,7 +65,7 @@ pub fn modes(help: &str, flag: &str) -> Vec<Mode> {
         }
     }
     if listed.is_empty() {
-        return inline(&section).map(|name| Mode { name: name.into(), ..Mode::default() }).collect();
+        return inline(&section).map(|name| described(name, "")).collect();
     }
     listed.into_iter().map(|(name, _, about)| described(name, &about)).collect()
 }
@@ -70,16 +77,22 @@ fn inline(section: &str) -> impl Iterator<Item = &str> {
     list.split(',').map(str::trim).filter(|name| is_name(name))
 }
 
-fn described(name: &str, about: &str) -> Mode {
+/// The words in `[keyword …]`.
+fn tagged<'a>(about: &'a str, keyword: &str) -> Option<&'a str> {
+    Some(about.split_once(&format!("[{keyword} "))?.1.split_once(']')?.0)
+}
+
+fn described(name: &str, about: &str) -> Listed {
     let trips = about.rsplit_once("trips").map_or(about, |(_, rest)| rest);
     let words = || trips.split(|c: char| !c.is_alphanumeric() && !"-§".contains(c));
-    let needs = about.split_once("[needs ").and_then(|(_, rest)| rest.split_once(']'));
-    Mode {
+    let mode = Mode {
         name: name.into(),
         checks: words().filter_map(catalog::find_check).map(|check| check.name).collect(),
         rules: words().filter_map(|word| word.strip_prefix('§')).map(str::to_owned).collect(),
-        needs: needs.map_or(Vec::new(), |(words, _)| words.split(' ').map(str::to_owned).collect()),
-    }
+        needs: tagged(about, "needs").map_or(Vec::new(), |words| words.split(' ').map(str::to_owned).collect()),
+    };
+    let level = |word: &str| [Level::Error, Level::Warning].into_iter().find(|level| level.name() == word.trim());
+    Listed { mode, level: tagged(about, "level").and_then(level) }
 }
 
 #[cfg(test)]
@@ -87,14 +100,17 @@ mod tests {
     use super::*;
 
     fn names(help: &str) -> Vec<String> {
-        modes(help, "--misbehave").into_iter().map(|mode| mode.name).collect()
+        modes(help, "--misbehave").into_iter().map(|listed| listed.mode.name).collect()
     }
 
     #[test]
     fn a_wrapped_clap_list_gives_checks_and_rules() {
         let help = "Options:\n  --misbehave <M>\n      Possible values:\n      - one: After the handshake, lies\n        \
-                    (trips `budget-honesty`/`frame-validity` §B3) [needs stdio]\n      - two\n  --variant <V>\n      - three: x\n";
-        let found = modes(help, "--misbehave");
+                    (trips `budget-honesty`/`frame-validity` §B3) [level\n        warning] [needs stdio]\n      \
+                    - two\n  --variant <V>\n      - three: x\n";
+        let (found, levels): (Vec<_>, Vec<_>) =
+            modes(help, "--misbehave").into_iter().map(|listed| (listed.mode, listed.level)).unzip();
+        assert_eq!(levels, [Some(Level::Warning), None]);
         assert_eq!(names(help), ["one", "two"]);
         assert_eq!(found[0].checks, ["budget-honesty", "frame-validity"]);
         assert_eq!((&found[0].rules[..], &found[0].needs[..]), (&["B3".to_owned()][..], &["stdio".to_owned()][..]));

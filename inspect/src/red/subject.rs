@@ -1,12 +1,9 @@
 //! What the red suite runs: a program with `--misbehave` modes.
 
-use std::time::Duration;
+use inspect_checks::{Options, Report};
 
-use inspect_checks::session::Session;
-use inspect_checks::transcript::Exchange;
-use inspect_checks::{Link, Options, Report};
-
-use super::Mode;
+use super::help::Mode;
+use super::program::{extended, help_of, serve};
 use crate::recording::Recorder;
 use crate::{Endpoint, Error, Http, Stdio, Target};
 
@@ -24,7 +21,7 @@ pub trait Subject: Sync {
         None
     }
 
-    /// The bundled programs are held to more: no undeclared finding, and a mode for every rule.
+    /// The bundled programs are held to more: no undeclared finding, a level for every mode, and a mode for every rule.
     fn is_bundled(&self) -> bool;
 }
 
@@ -32,36 +29,6 @@ pub struct Provider {
     pub command: Vec<String>,
     pub options: Options,
     pub is_bundled: bool,
-}
-
-pub(crate) fn extended(command: &[String], arguments: &[&str]) -> Vec<String> {
-    command.iter().map(String::as_str).chain(arguments.iter().copied()).map(str::to_owned).collect()
-}
-
-/// Starts a program and reads its output until `done`. It runs until the link is dropped.
-pub(crate) fn start(command: Vec<String>, done: fn(&Exchange) -> bool) -> Result<(Box<dyn Link>, Vec<String>), String> {
-    let options = Options::default();
-    let mut link = Target::stdio(command).link(&options).map_err(|error| error.0)?;
-    let (mut observer, mut output) = ((), Exchange::new("", "", ""));
-    let mut session = Session::new(link.as_mut(), &options, &mut observer);
-    session.connect().map_err(|blocked| blocked.0)?;
-    session.link.close_input();
-    session.linger(&mut output, Duration::from_secs(30), done);
-    Ok((link, output.messages().map(|(_, line)| line.text().into_owned()).collect()))
-}
-
-pub(crate) fn help_of(command: &[String]) -> Result<String, String> {
-    let (link, lines) = start(extended(command, &["--help"]), |output| output.exit().is_some())?;
-    Ok(format!("{}\n{}", lines.join("\n"), link.stderr()))
-}
-
-/// Starts a bundled provider on a free loopback port. It serves the URL until the link is dropped.
-pub fn serve(command: &[String]) -> Result<(Box<dyn Link>, String), String> {
-    let (link, lines) =
-        start(extended(command, &["--http", "127.0.0.1:0"]), |output| output.messages().next().is_some())?;
-    let url =
-        lines.into_iter().next().ok_or_else(|| format!("the provider did not start to serve: {}", link.stderr()))?;
-    Ok((link, url))
 }
 
 /// A finding counts only if the recording of its run shows it too.

@@ -10,7 +10,8 @@ fn the_bundled_host_passes_and_every_mode_is_caught() {
     assert!(run.code == 0 && run.report().count(Status::Pass) >= 13, "{}", run.stdout);
     let run = inspect(&["red", "--json", "--protocol", "host"]);
     assert_eq!((run.code, failed(&run.report())), (0, vec![]));
-    assert_eq!(run.report().check("coverage-host").unwrap().status, Status::Pass);
+    // A system without namespaces skips some modes, and then the coverage too.
+    assert_eq!(run.report().check("coverage-host").unwrap().status, run.report().check("plaintext").unwrap().status);
 }
 
 #[test]
@@ -78,9 +79,9 @@ fn the_library_judges_a_composing_host() {
 #[test]
 fn without_a_namespace_the_tls_checks_and_modes_are_skipped() {
     let bare = |arguments: &[&str]| Run::from(command(arguments).env("PATH", "/nonexistent").output().unwrap());
-    for (run, row) in
-        [(bare(&["host", "--json"]), "host-tls"), (bare(&["red", "--json", "--protocol", "host"]), "plaintext")]
-    {
+    let (host, red) = (bare(&["host", "--json"]), bare(&["red", "--json", "--protocol", "host"]));
+    assert!(red.report().check("coverage-host").unwrap().evidence.starts_with("C4, C7, C7-certificate, C8 not shown"));
+    for (run, row) in [(&host, "host-tls"), (&red, "plaintext"), (&red, "coverage-host")] {
         let report = run.report();
         let row = report.check(row).unwrap();
         assert_eq!((run.code, row.status), (0, Status::Skipped));

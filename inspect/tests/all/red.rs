@@ -42,9 +42,36 @@ fn red_turns_red_when_a_listed_mode_does_nothing_wrong() {
 
 #[test]
 fn the_bundled_provider_must_declare_what_it_breaks_and_cover_every_rule() {
-    let report = red_with(Protocol::Cgp, "--misbehave <M>\n  - lying-costs: (trips `budget-honesty` §B3)\n".into());
+    let report = red_with(
+        Protocol::Cgp,
+        "--misbehave <M>\n  - lying-costs: (trips `budget-honesty` §B3) [level error]\n".into(),
+    );
     assert!(report.check("lying-costs").unwrap().evidence.contains("also breaks B1"));
     assert!(report.check("coverage-cgp").unwrap().evidence.contains("F17"));
+}
+
+#[test]
+fn a_bundled_mode_is_held_to_the_level_that_it_has_to_declare() {
+    let help = "--misbehave <M>
+      - bad-score: (trips `frame-validity` §F1) [level warning]
+      - blank-title: (trips `frame-validity` §F2)
+      - repeated-member: (trips `wire-framing` §W4) [level error]
+      - anchored-last: (trips `anchor-relevance` §G3) [level warning]";
+    let report = red_with(Protocol::Cgp, help.into());
+    assert_eq!(failed(&report), ["bad-score", "blank-title", "repeated-member", "coverage-cgp"]);
+    assert_eq!(report.check("blank-title").unwrap().evidence, "it declares no level");
+    assert!(report.check("repeated-member").unwrap().evidence.ends_with("W4 has the level warning"));
+}
+
+#[test]
+fn a_mode_of_another_provider_is_held_to_a_level_only_if_it_declares_one() {
+    let script = r#"case "$1" in
+        --help) printf -- '--misbehave <M>\n  - any: x\n  - must: [level error]\n  - should: [level warning]\n';;
+        --misbehave) exec "$INSPECT" example-provider --misbehave repeated-member;;
+        *) exec "$INSPECT" example-provider;;
+    esac"#;
+    let run = inspect(&["red", "--json", "--timeout", "20", "--", "sh", "-c", script, "provider"]);
+    assert_eq!((run.code, failed(&run.report()), run.report().count(Status::Pass)), (1, vec!["must"], 3));
 }
 
 #[test]
@@ -53,7 +80,7 @@ fn every_legal_cgp_variant_is_accepted() {
     let variants = help.split_once("--variant").unwrap().1;
     let report = red_with(
         Protocol::Cgp,
-        format!("--misbehave <M>\n  - bad-score: (trips `frame-validity` §F1)\n--variant{variants}"),
+        format!("--misbehave <M>\n  - bad-score: (trips `frame-validity` §F1) [level error]\n--variant{variants}"),
     );
     assert_eq!(failed(&report), ["coverage-cgp"], "{report:#?}");
     assert!(report.count(Status::Pass) > 15 && report.check("slow-start").is_some());
