@@ -5,7 +5,7 @@ use std::path::Path;
 
 use inspect_checks::cgp::fixtures::{self, Folder, MANIFEST};
 
-use crate::files::{Pending, problem, read_bytes};
+use crate::files::{problem, read_bytes, write_together};
 use crate::{Error, Report};
 
 /// A set is held in memory, and the wrong folder may hold anything.
@@ -36,5 +36,6 @@ fn content(entry: &DirEntry, room: &mut u64) -> Result<Vec<u8>, String> {
 /// Writes this project's set into `folder`, and leaves other files there alone.
 pub fn generate(folder: &Path) -> Result<(), Error> {
     std::fs::create_dir_all(folder).map_err(|error| problem(folder, error))?;
-    fixtures::generate().iter().try_for_each(|(name, text)| Pending::new(&folder.join(name))?.write(text.as_bytes()))
+    let texts: Vec<_> = fixtures::generate().into_iter().map(|(name, text)| (folder.join(name), text)).collect();
+    write_together(&texts, || Ok(()))
 }

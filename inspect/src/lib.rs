@@ -22,7 +22,9 @@ pub mod output;
 pub mod parallel;
 pub mod recording;
 pub mod red;
-mod secrets;
+mod reproduce;
+#[doc(hidden)]
+pub mod secrets;
 mod target;
 pub mod transport;
 pub mod vectors;

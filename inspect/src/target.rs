@@ -9,7 +9,7 @@ use inspect_checks::{Link, Options, Report};
 use crate::transport::files::Files;
 use crate::transport::framing::Framing;
 use crate::transport::{http, stdio};
-use crate::{Error, secrets};
+use crate::{Error, reproduce, secrets};
 
 #[derive(Clone)]
 pub struct Target {
@@ -102,27 +102,22 @@ impl Target {
     }
 
     pub fn terms(&self, options: &Options) -> Terms {
+        let spell = |words: &[String]| reproduce::command(words, &options.cleaner);
         let (kind, what) = match &self.endpoint {
-            Endpoint::Stdio(spec) => ("stdio", self.shell_words(&spec.command, options)),
+            Endpoint::Stdio(spec) => ("stdio", spell(&spec.command)),
             Endpoint::Http(spec) => ("http", secrets::public_url(&spec.url)),
         };
         let (start, end) = match &self.invocation {
             Some(invocation) => (invocation.clone(), String::new()),
             None if kind == "stdio" => (vec!["inspect".into(), kind.into()], format!("-- {what}")),
-            None => (vec!["inspect".into(), kind.into()], self.shell_words(std::slice::from_ref(&what), options)),
+            None => (vec!["inspect".into(), kind.into()], spell(std::slice::from_ref(&what))),
         };
-        let start = self.shell_words(&[start, self.flags.clone()].concat(), options);
+        let start = spell(&[start, self.flags.clone()].concat());
         Terms {
             target: format!("{kind}: {what}"),
             selection: options.selection.clone(),
             deny_warnings: options.deny_warnings,
             command: Some((start, end)),
         }
-    }
-
-    /// Redacts before quoting, which would change a secret's spelling.
-    fn shell_words(&self, words: &[String], options: &Options) -> String {
-        let safe: Vec<_> = words.iter().map(|word| options.cleaner.line(word, 2000)).collect();
-        shlex::try_join(safe.iter().map(String::as_str)).expect("NUL was escaped with the other controls")
     }
 }

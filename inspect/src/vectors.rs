@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::ops::Range;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use inspect_checks::session::{Observer, Session};
 use inspect_checks::vectors::adapter::{Adapter, Unanswered};
@@ -14,7 +14,7 @@ use inspect_checks::vectors::{Case, Choice, Format, Malformed, Outcome, Suite};
 use inspect_checks::{CheckReport, Options, Report};
 use serde_json::Value;
 
-use crate::files::{Pending, problem};
+use crate::files::{problem, write_together};
 use crate::transport::websocket::WebSocketLink;
 use crate::{Endpoint, Error, Target};
 
@@ -32,6 +32,25 @@ impl From<Malformed> for Error {
 pub fn load_pinned(path: &Path) -> Result<Suite, Error> {
     let suite = formats::load(path)?;
     suite.broken_pin().map_or(Ok(suite), |cause| Err(problem(path, cause)))
+}
+
+fn folder_of(suite: &Path) -> Folder {
+    Folder::new(if suite.is_dir() { suite } else { suite.parent().unwrap_or(suite) })
+}
+
+/// The files of a suite, in any format: the main one, those that it names, and those that their place makes a part.
+pub fn files_of(suite: &Path) -> Vec<PathBuf> {
+    let folder = folder_of(suite);
+    let main =
+        if suite.is_dir() { formats::main_file(&folder).map(|name| suite.join(name)) } else { Some(suite.into()) };
+    let manifest =
+        main.as_deref().and_then(|main| Document::read(main).ok()).map(|main| main.value).unwrap_or_default();
+    let listed = ["cases", "sessions"].into_iter().filter_map(|list| manifest[list].as_array()).flatten();
+    let named = listed.flat_map(|entry| [entry, &entry["path"], &entry["file"]]).chain([&manifest["vector_path"]]);
+    let pinned = manifest["files"].as_object().into_iter().flat_map(|files| files.keys().cloned());
+    let placed = ["cases", "sets"].into_iter().flat_map(|part| folder.list(part));
+    let names = named.filter_map(Value::as_str).map(str::to_owned).chain(pinned).chain(placed);
+    names.map(|name| folder.root.join(name)).chain(main).collect()
 }
 
 fn conclude(suite: &Suite, target: &str, checks: Result<Vec<CheckReport>, String>) -> Report {
@@ -58,10 +77,9 @@ pub fn run(
     Ok(conclude(suite, &target.terms(&options).target, checks))
 }
 
-fn write_all(draft: Draft) -> Result<(), Error> {
-    let texts = draft.finish()?;
-    let files = texts.iter().map(|(path, _)| Pending::new(path)).collect::<Result<Vec<_>, _>>()?;
-    files.iter().zip(&texts).try_for_each(|(file, (_, text))| file.write(text.as_bytes()))
+/// Writes a suite and verifies it. If either fails, the old suite stays.
+fn rewrite(path: &Path, draft: Draft) -> Result<Report, Error> {
+    write_together(&draft.finish()?, || verify(path)).map_err(|error| Error(format!("nothing was written: {error}")))
 }
 
 /// Fills in expectations and pins. Nothing is written unless the oracle answers every case.
@@ -87,8 +105,7 @@ pub fn record(path: &Path, oracle: &Target, options: &Options, overwrite: bool) 
     }
     let mut draft = Draft::open(path)?;
     draft.expect(&outcomes);
-    write_all(draft)?;
-    verify(path)
+    rewrite(path, draft)
 }
 
 pub fn verify(path: &Path) -> Result<Report, Error> {
@@ -120,21 +137,43 @@ pub fn diff(
     Ok((conclude(suite, &sides.map(|side| side.terms(&options).target).join(" against "), checks), pair.regressions))
 }
 
+/// Where [`save_regressions`] writes. A file of that name that the suite does not list is someone else's.
+pub fn regressions_of(suite: &Path) -> Result<PathBuf, Error> {
+    let path = folder_of(suite).root.join(REGRESSIONS);
+    if path.exists() && !files_of(suite).contains(&path) {
+        return Err(problem(
+            &path,
+            "disagreements are saved here, but the suite does not list it: list it, or move it",
+        ));
+    }
+    Ok(path)
+}
+
 pub fn save_regressions(path: &Path, cases: Vec<Value>) -> Result<(), Error> {
+    regressions_of(path)?;
     let mut draft = Draft::open(path)?;
     cases.into_iter().for_each(|case| draft.add(REGRESSIONS, case));
-    write_all(draft)
+    rewrite(path, draft).map(drop)
+}
+
+/// The files that [`load_scripts`] reads.
+pub fn script_files(path: &Path) -> Vec<PathBuf> {
+    if path.is_dir() {
+        script_names(&Folder::new(path)).iter().map(|name| path.join(name)).collect()
+    } else {
+        vec![path.into()]
+    }
+}
+
+fn script_names(folder: &Folder) -> Vec<String> {
+    [folder.list(""), folder.list("sessions")].concat()
 }
 
 /// The script in a file, or those in a folder and in its `sessions`.
 pub fn load_scripts(path: &Path) -> Result<Vec<Script>, Error> {
     let documents = if path.is_dir() {
         let folder = Folder::new(path);
-        let all = [folder.list(""), folder.list("sessions")]
-            .concat()
-            .iter()
-            .map(|name| folder.read(name))
-            .collect::<Result<Vec<_>, _>>()?;
+        let all = script_names(&folder).iter().map(|name| folder.read(name)).collect::<Result<Vec<_>, _>>()?;
         all.into_iter().filter(|document| document.value.get("steps").is_some()).collect()
     } else {
         vec![Document::read(path)?]

@@ -1,79 +1,16 @@
-//! The commands, and the flags of those that judge one provider.
+//! The flags of the commands that judge one provider.
 
 use std::path::PathBuf;
 use std::time::Duration;
 
-use anyhow::{Context, Result};
-use clap::{Args, Parser, Subcommand, ValueEnum};
+use anyhow::{Context, Result, ensure};
+use clap::{Args, ValueEnum};
 use inspect::checks::mcp::{Calls, Revisions};
 use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Stdio, Target};
 
 use super::egress::EgressArgs;
-use super::fixtures::FixturesCommand;
-use super::fleet::FleetArgs;
-use super::host::HostArgs;
-use super::judging::ReplayArgs;
 use super::publish::OutputArgs;
-use super::red::RedArgs;
-
-const AFTER_HELP: &str = "\
-`inspect example-provider` and `inspect example-host` run the bundled programs; each has a --help.
-
-Exit status: 0 conformant, 1 not conformant, 2 wrong command line or input file, 3 no verdict.";
-
-/// Judges whether a provider conforms to its protocol
-#[derive(Parser)]
-#[command(name = "inspect", version, after_help = AFTER_HELP)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Spawn a provider and judge it
-    Stdio(StdioArgs),
-    /// Dial a provider and judge it
-    Http(HttpArgs),
-    /// Judge the bundled provider
-    Demo(DemoArgs),
-    /// Judge a Context Graph host through its adapter
-    Host(HostArgs),
-    /// Prove the checks: every --misbehave mode must be caught
-    Red(RedArgs),
-    /// Judge a recorded run again, offline
-    Replay(ReplayArgs),
-    /// Judge every server of an mcpServers file
-    Fleet(FleetArgs),
-    /// Verify or generate a CGP golden-fixture set
-    #[command(subcommand)]
-    Fixtures(FixturesCommand),
-    /// Verify, run, compare, record or diff a vector suite
-    #[command(subcommand)]
-    Vectors(super::vectors::Vectors),
-    /// Play scripted exchanges over WebSocket, stdio or HTTP
-    Session(super::vectors::SessionArgs),
-    /// Join saved JSON reports into one matrix
-    Merge {
-        /// Files that --json wrote
-        #[arg(required = true)]
-        reports: Vec<PathBuf>,
-        #[command(flatten)]
-        output: OutputArgs,
-    },
-    /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
-    /// Say what a rule or check requires, where that is written, and how to fix it
-    Explain {
-        /// By default, all are listed
-        #[arg(value_name = "RULE|CHECK")]
-        name: Option<String>,
-        /// Print the whole reference as Markdown
-        #[arg(long, conflicts_with = "name")]
-        markdown: bool,
-    },
-}
 
 #[derive(Args)]
 pub struct StdioArgs {
@@ -231,9 +168,11 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 
 fn named_call(text: &str) -> Result<(String, Option<serde_json::Value>)> {
     let Some((name, arguments)) = text.split_once('=') else { return Ok((text.into(), None)) };
-    let arguments: serde_json::Map<_, _> = serde_json::from_str(arguments)
-        .with_context(|| format!("--call {name}: the arguments must be a JSON object"))?;
-    Ok((name.into(), Some(arguments.into())))
+    // As a value first: the complaint about a wrong type would quote it.
+    let problem = || format!("--call {name}: the arguments must be a JSON object");
+    let arguments: serde_json::Value = serde_json::from_str(arguments).with_context(problem)?;
+    ensure!(arguments.is_object(), problem());
+    Ok((name.into(), Some(arguments)))
 }
 
 /// A flag with its value, for a reproduce command.
@@ -276,13 +215,13 @@ impl AccessArgs {
         for header in &self.header {
             let (name, value) = header.split_once([':', '=']).context("--header takes NAME: VALUE")?;
             headers.push((name.trim().to_owned(), value.trim().to_owned()));
-            flags.extend(flag("--header", Some(format!("{name}: {}", inspect::checks::clean::REDACTED))));
+            flags.extend(flag("--header", Some(format!("{}: {}", name.trim(), value.trim()))));
         }
         if let Some(variable) = &self.bearer_env {
             let token = std::env::var(variable).ok().filter(|token| !token.trim().is_empty());
-            let looks_like_a_name =
-                variable.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
-            let name = if looks_like_a_name { variable } else { "of that name" };
+            // The token itself is sometimes given in place of its variable.
+            let is_a_name = !inspect::secrets::looks_random(variable) && *variable == variable.to_uppercase();
+            let name = if is_a_name { variable } else { "of that name" };
             let token = token.with_context(|| format!("--bearer-env: the variable {name} is empty or not set"))?;
             headers.push(("authorization".into(), format!("Bearer {}", token.trim())));
         }

@@ -3,6 +3,8 @@
 use inspect::transport::egress;
 use inspect::{Endpoint, Target};
 
+use super::print::complain;
+
 #[derive(clap::Args)]
 pub struct EgressArgs {
     /// Cut the provider off from the network (Linux). CGP: fail an attempt to leave under `egress: false`
@@ -16,7 +18,7 @@ impl EgressArgs {
             spec.watch_egress = true;
             target.flags.push("--watch-egress".into());
             if let Some(reason) = egress::obstacle() {
-                super::complain(&format!("the provider runs unconfined: {reason}"));
+                complain(&format!("the provider runs unconfined: {reason}"));
             }
         }
     }

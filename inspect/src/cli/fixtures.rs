@@ -6,6 +6,7 @@ use anyhow::Result;
 use inspect::fixtures;
 
 use super::publish::OutputArgs;
+use super::uses::Uses;
 
 #[derive(clap::Subcommand)]
 pub enum FixturesCommand {
@@ -25,7 +26,10 @@ pub enum FixturesCommand {
 
 pub fn run(command: &FixturesCommand) -> Result<u8> {
     match command {
-        FixturesCommand::Verify { dir, output } => output.prepare()?.publish(fixtures::verify(dir)?),
+        FixturesCommand::Verify { dir, output } => {
+            let files = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
+            output.prepare(&Uses::default().reading("a file of the set", files))?.publish(fixtures::verify(dir)?)
+        }
         FixturesCommand::Generate { dir } => Ok(fixtures::generate(dir).map(|()| 0)?),
     }
 }

@@ -9,6 +9,7 @@ use inspect::fleet::{self, Setup};
 use super::args::ProbeArgs;
 use super::progress::Progress;
 use super::publish::OutputArgs;
+use super::uses::Uses;
 
 #[derive(clap::Args)]
 pub struct FleetArgs {
@@ -33,9 +34,15 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 
 pub fn run(args: &FleetArgs) -> Result<u8> {
     let options = args.probes.options()?;
-    let output = args.output.prepare()?.denying_warnings(options.deny_warnings);
+    let servers = fleet::read(&args.config)?;
+    let targets = servers.iter().filter_map(|server| match &server.setup {
+        Setup::Ready { target, .. } => Some(&**target),
+        _ => None,
+    });
+    let uses = Uses::default().reading("the config", [&args.config]).reaching(targets);
+    let output = args.output.prepare(&uses)?.denying_warnings(options.deny_warnings);
     let (index, of) = args.shard.unwrap_or((1, 1));
-    let mut servers: Vec<_> = fleet::read(&args.config)?.into_iter().skip(index - 1).step_by(of).collect();
+    let mut servers: Vec<_> = servers.into_iter().skip(index - 1).step_by(of).collect();
     for server in &mut servers {
         if let Setup::Ready { target, .. } = &mut server.setup {
             args.probes.apply_to(target);

@@ -7,8 +7,9 @@ use inspect::host::Adapter;
 use inspect::{Options, Selection};
 
 use super::args::seconds;
-use super::bundled;
+use super::bundled::bundled;
 use super::publish::OutputArgs;
+use super::uses::Uses;
 
 #[derive(clap::Args)]
 pub struct HostArgs {
@@ -41,6 +42,6 @@ pub fn adapter(command: &[String], options: Options) -> Result<Adapter> {
 pub fn run(args: &HostArgs) -> Result<u8> {
     let selection = Selection::new(&args.only, &args.skip)?;
     let options = Options { timeout: args.timeout, selection, deny_warnings: args.deny_warnings, ..Options::default() };
-    let output = args.output.prepare()?.denying_warnings(args.deny_warnings);
+    let output = args.output.prepare(&Uses::default().running(&args.adapter))?.denying_warnings(args.deny_warnings);
     output.publish(adapter(&args.adapter, options)?.judge()?)
 }

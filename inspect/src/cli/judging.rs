@@ -8,9 +8,12 @@ use inspect::recording::{self, Recorder};
 use inspect::{Protocol, Report, Target};
 
 use super::args::{DemoArgs, RunArgs, SelectArgs};
+use super::bundled::bundled;
+use super::print::complain;
 use super::progress::Progress;
+use super::prompt;
 use super::publish::OutputArgs;
-use super::{bundled, complain, prompt};
+use super::uses::Uses;
 
 #[derive(clap::Args)]
 pub struct ReplayArgs {
@@ -25,7 +28,8 @@ pub struct ReplayArgs {
 pub fn run(mut target: Target, args: &RunArgs) -> Result<u8> {
     args.probes.apply_to(&mut target);
     let options = target.with_secrets(&args.probes.options()?);
-    let output = args.output.prepare()?.denying_warnings(options.deny_warnings);
+    let uses = Uses::default().reaching([&target]).writing("--record", &args.record);
+    let output = args.output.prepare(&uses)?.denying_warnings(options.deny_warnings);
     let recordings = args.record.iter().map(|path| Pending::new(path)).collect::<Result<Vec<_>, _>>()?;
     let publish = |report: Report| {
         for flag in args.probes.foreign_to(&report.protocol) {
@@ -39,7 +43,7 @@ pub fn run(mut target: Target, args: &RunArgs) -> Result<u8> {
     }
     let mut recorder = Recorder::new(target.terms(&options), options.cleaner.clone());
     let code = if args.interactive {
-        prompt::run(&target, &options, &mut recorder)?
+        prompt::run(&target, &options, &uses, &mut recorder)?
     } else {
         let report = target.judge_observed(&options, &mut (Progress::new(), &mut recorder))?;
         publish(report)?
@@ -61,6 +65,7 @@ pub fn demo(args: DemoArgs) -> Result<u8> {
 }
 
 pub fn replay(args: &ReplayArgs) -> Result<u8> {
-    let output = args.output.prepare()?.denying_warnings(args.select.deny_warnings);
+    let uses = Uses::default().reading("the recording", [&args.recording]);
+    let output = args.output.prepare(&uses)?.denying_warnings(args.select.deny_warnings);
     output.publish(recording::replay(&args.recording, args.select.selection()?, args.select.deny_warnings)?)
 }

@@ -1,19 +1,23 @@
 //! The command line.
 
 mod args;
+mod bundled;
+mod commands;
 mod egress;
 mod fixtures;
 mod fleet;
 mod host;
 mod judging;
+mod print;
 mod progress;
 mod prompt;
 mod publish;
 mod red;
 mod signals;
+mod usage;
+mod uses;
 mod vectors;
 
-use std::io::Write;
 use std::process::ExitCode;
 
 use anyhow::Result;
@@ -21,7 +25,9 @@ use clap::{CommandFactory, Parser};
 use inspect::output::reference;
 use inspect::transport::group;
 
-use args::{Cli, Command};
+use commands::{Cli, Command};
+use print::complain;
+use uses::Uses;
 
 const USAGE_ERROR: u8 = 2;
 
@@ -37,7 +43,19 @@ pub fn main() -> ExitCode {
         }
         _ => {}
     }
-    let command = Cli::parse().command;
+    let code = match Cli::try_parse() {
+        Ok(cli) => supervise(cli.command),
+        Err(error) => usage::explain(error),
+    };
+    if let Some(cause) = print::failure() {
+        complain(&format!("stdout cannot be written: {cause}"));
+        return USAGE_ERROR.into();
+    }
+    code.into()
+}
+
+/// Runs a command, and leaves nothing running that it started.
+fn supervise(command: Command) -> u8 {
     group::adopt_orphans();
     signals::forward();
     let code = run(command).unwrap_or_else(|error| {
@@ -45,7 +63,7 @@ pub fn main() -> ExitCode {
         USAGE_ERROR
     });
     group::kill_orphans();
-    code.into()
+    code
 }
 
 fn run(command: Command) -> Result<u8> {
@@ -60,29 +78,21 @@ fn run(command: Command) -> Result<u8> {
         Command::Replay(args) => judging::replay(&args),
         Command::Fleet(args) => fleet::run(&args),
         Command::Fixtures(command) => fixtures::run(&command),
-        Command::Merge { reports, output } => output.prepare()?.publish(inspect::fleet::merge(&reports)?),
+        Command::Merge { reports, output } => output
+            .prepare(&Uses::default().reading("a report to merge", &reports))?
+            .publish(inspect::fleet::merge(&reports)?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "inspect", &mut script);
-            print(&String::from_utf8(script)?)
+            show(&String::from_utf8(script)?)
         }
-        Command::Explain { markdown: true, .. } => print(&reference::markdown()),
-        Command::Explain { name: Some(name), .. } => print(&reference::explain(&name)?),
-        Command::Explain { name: None, .. } => print(&reference::overview()),
+        Command::Explain { markdown: true, .. } => show(&reference::markdown()),
+        Command::Explain { name: Some(name), .. } => show(&reference::explain(&name)?),
+        Command::Explain { name: None, .. } => show(&reference::overview()),
     }
 }
 
-/// A closed stdout is the reader's choice, and changes no exit status.
-fn print(text: &str) -> Result<u8> {
-    let _ = std::io::stdout().write_all(text.as_bytes());
+fn show(text: &str) -> Result<u8> {
+    print::out(text);
     Ok(0)
-}
-
-fn complain(message: &str) {
-    let _ = writeln!(std::io::stderr(), "inspect: {}", inspect::checks::clean::escape(message));
-}
-
-/// The command that starts one of the programs bundled in this binary.
-fn bundled(program: &str) -> Result<Vec<String>> {
-    Ok(vec![std::env::current_exe()?.to_string_lossy().into_owned(), program.into()])
 }

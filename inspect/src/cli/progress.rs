@@ -3,6 +3,8 @@
 use indicatif::{ProgressBar, ProgressFinish, ProgressStyle};
 use inspect::checks::session::Observer;
 
+use super::print::inert;
+
 pub struct Progress(ProgressBar);
 
 impl Progress {
@@ -19,7 +21,7 @@ impl Progress {
             self.0.set_length(total as u64);
             self.0.set_position(0);
         }
-        self.0.set_message(inspect::checks::clean::escape(name));
+        self.0.set_message(inert(&inspect::checks::clean::escape(name)));
         self.0.inc(1);
     }
 }

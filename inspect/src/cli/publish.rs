@@ -1,6 +1,5 @@
 //! Sends a finished report where the user asked for it.
 
-use std::io::Write;
 use std::path::PathBuf;
 
 use anyhow::Result;
@@ -9,7 +8,8 @@ use inspect::files::Pending;
 use inspect::output::{html, junit, markdown, terminal};
 use inspect::{Report, Status};
 
-use super::complain;
+use super::print::{self, complain};
+use super::uses::Uses;
 
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
@@ -45,8 +45,16 @@ pub struct Publisher {
 }
 
 impl OutputArgs {
-    /// Refuses a bad baseline or an unwritable path before anything runs.
-    pub fn prepare(&self) -> Result<Publisher> {
+    /// Refuses a bad baseline, an unwritable path, or one that the command `uses` otherwise, before anything runs.
+    pub fn prepare(&self, uses: &Uses) -> Result<Publisher> {
+        let reports = uses
+            .clone()
+            .writing("--junit", &self.junit)
+            .writing("--html", &self.html)
+            .writing("--markdown", &self.markdown);
+        // Only the new baseline may replace the old one.
+        reports.clone().reading("the baseline", &self.baseline).check()?;
+        reports.writing("--write-baseline", &self.write_baseline).check()?;
         let formats: [(_, Render); 3] =
             [(&self.junit, junit::render), (&self.html, html::render), (&self.markdown, markdown::render)];
         let files = formats
@@ -79,7 +87,7 @@ impl Publisher {
         } else if report.reason.is_none() || report.count(Status::Pass) > 0 || report.protocol == "fleet" {
             terminal::report(&mut text, &report)?;
         }
-        let _ = anstream::stdout().write_all(&text);
+        print::out(&String::from_utf8_lossy(&text));
         match (&report.reason, &report.incomplete) {
             (Some(reason), _) => complain(&format!("no verdict: {reason}")),
             (None, Some(gap)) => complain(&format!("not everything was judged: {gap}")),
@@ -88,7 +96,7 @@ impl Publisher {
         for entry in report.baseline.iter().flat_map(|outcome| &outcome.stale) {
             complain(&format!("no longer fails, so remove it from the baseline: {entry}"));
         }
-        self.files.iter().try_for_each(|(file, render)| file.write(render(&report).as_bytes()))?;
+        self.files.iter().try_for_each(|(file, render)| file.write(print::inert(&render(&report)).as_bytes()))?;
         // A run without a verdict would wipe out what is known.
         if let Some(file) = self.new_baseline.as_ref().filter(|_| report.reason.is_none()) {
             file.write(baseline::render(&report, self.deny_warnings).as_bytes())?;

@@ -7,9 +7,10 @@ use inspect::red::{self, Provider, Subject};
 use inspect::{Options, Protocol};
 
 use super::args::seconds;
-use super::bundled;
+use super::bundled::bundled;
 use super::progress::Progress;
 use super::publish::OutputArgs;
+use super::uses::Uses;
 
 #[derive(clap::Args)]
 pub struct RedArgs {
@@ -77,7 +78,7 @@ pub fn run(args: &RedArgs) -> Result<u8> {
         ([program, ..], suite) => (program.as_str(), vec![suite]),
     };
     let subjects = suites.into_iter().map(|suite| args.subject(suite)).collect::<Result<Vec<_>>>()?;
-    let (output, progress) = (args.output.prepare()?, Progress::new());
+    let (output, progress) = (args.output.prepare(&Uses::default().running(&args.provider))?, Progress::new());
     let report = red::run(format!("red: {target}"), &subjects, &|name, total| progress.step(name, total));
     drop(progress);
     output.publish(report)

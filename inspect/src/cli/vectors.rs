@@ -1,6 +1,6 @@
 //! `vectors` and `session`.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
@@ -12,9 +12,10 @@ use inspect::files::Pending;
 use inspect::{Target, fleet, vectors};
 
 use super::args::{AccessArgs, LimitArgs};
-use super::complain;
+use super::print::complain;
 use super::progress::Progress;
 use super::publish::OutputArgs;
+use super::uses::Uses;
 
 #[derive(Subcommand)]
 pub enum Vectors {
@@ -166,23 +167,26 @@ impl Peers {
     }
 }
 
+fn uses_of(suite: &Path) -> Uses {
+    Uses::default().reading("a file of the suite", vectors::files_of(suite))
+}
+
 pub fn dispatch(command: &Vectors) -> Result<u8> {
     match command {
-        Vectors::Verify { suite, output } => output.prepare()?.publish(vectors::verify(suite)?),
+        Vectors::Verify { suite, output } => output.prepare(&uses_of(suite))?.publish(vectors::verify(suite)?),
         Vectors::Run(args) => run(args),
         Vectors::Compare(args) => compare(args),
-        Vectors::Record { suite, overwrite, oracle, limits, output } => output.prepare()?.publish(vectors::record(
-            suite,
-            &Target::stdio(oracle.clone()),
-            &limits.options(),
-            *overwrite,
-        )?),
+        Vectors::Record { suite, overwrite, oracle, limits, output } => {
+            let output = output.prepare(&uses_of(suite).running(oracle))?;
+            output.publish(vectors::record(suite, &Target::stdio(oracle.clone()), &limits.options(), *overwrite)?)
+        }
         Vectors::Diff(args) => diff(args),
     }
 }
 
 fn run(args: &RunArgs) -> Result<u8> {
-    let (suite, targets, output) = (vectors::load_pinned(&args.suite)?, args.peers.targets()?, args.output.prepare()?);
+    let (suite, targets) = (vectors::load_pinned(&args.suite)?, args.peers.targets()?);
+    let output = args.output.prepare(&uses_of(&args.suite).reaching(&targets).writing("--trace", &args.trace))?;
     let trace_file = args.trace.as_deref().map(Pending::new).transpose()?;
     ensure!(trace_file.is_none() || targets.len() == 1, "a trace is of one implementation");
     ensure!(
@@ -214,7 +218,9 @@ fn run(args: &RunArgs) -> Result<u8> {
 }
 
 fn compare(args: &CompareArgs) -> Result<u8> {
-    let (suite, output) = (vectors::load_pinned(&args.suite)?, args.output.prepare()?);
+    let uses =
+        uses_of(&args.suite).reading("the trace", [&args.trace]).writing("--economic-report", &args.economic_report);
+    let (suite, output) = (vectors::load_pinned(&args.suite)?, args.output.prepare(&uses)?);
     let trace = Trace::read(&suite, Document::read(&args.trace)?)?;
     if let Some(path) = &args.economic_report {
         ensure!(suite.format == Format::Economic, "--economic-report is for the economic suite");
@@ -224,8 +230,11 @@ fn compare(args: &CompareArgs) -> Result<u8> {
 }
 
 fn diff(args: &DiffArgs) -> Result<u8> {
-    let (suite, output, first) = (vectors::load_pinned(&args.suite)?, args.output.prepare()?, u64::from(args.seed));
+    let (suite, first) = (vectors::load_pinned(&args.suite)?, u64::from(args.seed));
     let sides = [&quoted(&args.left)?, &quoted(&args.right)?];
+    let uses =
+        uses_of(&args.suite).reaching(sides).updating("the suite's regressions", vectors::regressions_of(&args.suite)?);
+    let output = args.output.prepare(&uses)?;
     let (report, regressions) =
         vectors::diff(&suite, sides, first..first + u64::from(args.seeds), &args.limits.options())?;
     let code = output.publish(report)?;
@@ -237,8 +246,9 @@ fn diff(args: &DiffArgs) -> Result<u8> {
 }
 
 pub fn session(args: &SessionArgs) -> Result<u8> {
-    let (scripts, targets, output) =
-        (vectors::load_scripts(&args.scripts)?, args.peers.targets()?, args.output.prepare()?);
+    let (scripts, targets) = (vectors::load_scripts(&args.scripts)?, args.peers.targets()?);
+    let uses = Uses::default().reading("a script", vectors::script_files(&args.scripts)).reaching(&targets);
+    let output = args.output.prepare(&uses)?;
     ensure!(targets.len() <= 2, "a script is played on one server or two");
     output.publish(vectors::play(&scripts, &targets, &args.peers.limits.options())?)
 }

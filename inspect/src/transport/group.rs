@@ -35,8 +35,8 @@ pub(super) async fn sweep(group: u32) {
 
 /// Passes a signal on to every provider, kills what survives it, and ends this process.
 pub fn forward_and_exit(signal: Signal, code: i32) -> ! {
-    // Held to the end, so that no provider is started in the meantime.
-    let groups = live();
+    // Held to the end, so that no file is begun and no provider is started in the meantime.
+    let (_writing, groups) = (crate::files::writing(), live());
     groups.iter().for_each(|group| send(*group, signal));
     let deadline = std::time::Instant::now() + TERM_GRACE;
     while groups.iter().any(|group| system::has_members(*group)) && std::time::Instant::now() < deadline {

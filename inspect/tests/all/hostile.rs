@@ -6,6 +6,8 @@ use std::io::Write;
 use std::process::{Child, Stdio};
 use std::time::{Duration, Instant};
 
+use rustix::process::{Pid, Signal, kill_process};
+
 use crate::support::*;
 
 /// Far above what a run needs: only one that waits for each probe in turn reaches it.
@@ -98,15 +100,17 @@ fn never_reading_ignoring_term_and_leaving_grandchildren() {
 }
 
 #[test]
-fn an_interrupt_and_a_closed_stdout_leave_nothing_running() {
+fn a_signal_and_a_closed_stdout_leave_nothing_running() {
     let script = format!("{GREET} trap '' TERM INT; sleep 600 & setsid sleep 600 & wait");
-    let (child, output) = start(&["stdio", "--", "sh", "-c", &script]);
-    let deadline = Instant::now() + TIME_CAP;
-    while marked_processes(&output) < 4 && Instant::now() < deadline {
-        std::thread::sleep(Duration::from_millis(20));
+    for signal in [Signal::INT, Signal::QUIT, Signal::USR1, Signal::ALARM] {
+        let (child, output) = start(&["stdio", "--", "sh", "-c", &script]);
+        let deadline = Instant::now() + TIME_CAP;
+        while marked_processes(&output) < 4 && Instant::now() < deadline {
+            std::thread::sleep(Duration::from_millis(20));
+        }
+        kill_process(Pid::from_child(&child), signal).unwrap();
+        assert_eq!(finish(child, output).0, 128 + signal.as_raw());
     }
-    rustix::process::kill_process(rustix::process::Pid::from_child(&child), rustix::process::Signal::INT).unwrap();
-    assert_eq!(finish(child, output).0, 130);
 
     let mark = tempfile::NamedTempFile::new().unwrap();
     let mut child =

@@ -9,6 +9,7 @@ mod gating;
 mod host;
 mod hostile;
 mod mcp;
+mod outputs;
 mod prompt;
 mod properties;
 mod published_schemas;

@@ -10,7 +10,8 @@ use inspect::checks::transcript::Exchange;
 use inspect::output::terminal;
 use serde_json::{Value, json};
 
-use super::{Console, Screen};
+use super::console::Console;
+use super::screen::Screen;
 
 const BAR_WIDTH: i128 = 30;
 

@@ -1,6 +1,7 @@
 //! The interactive inspector: one live connection, with every reply audited as it comes.
 
 mod cgp;
+mod console;
 mod input;
 mod rpc;
 mod screen;
@@ -17,7 +18,9 @@ use inspect::output::terminal;
 use inspect::recording::Recorder;
 use inspect::{Level, Options, Selection, Target, Verdict};
 
-use super::complain;
+use super::print::{self, complain};
+use super::uses::Uses;
+use console::{Console, Offline};
 use input::Input;
 use screen::{Screen, Watcher};
 
@@ -31,19 +34,6 @@ save FILE       write this session as a recording
 quit";
 const COMMANDS: [&str; 8] = ["help", "raw", "check", "wire", "stderr", "restart", "save", "quit"];
 
-/// The commands of one protocol.
-trait Console<'a> {
-    fn session(&mut self) -> &mut Session<'a>;
-    fn help(&self) -> &'static str;
-    /// For each command, the words that can follow it.
-    fn completions(&self) -> Vec<(&'static str, Vec<String>)>;
-    /// None for a command that it does not have.
-    fn run(&mut self, command: &str, rest: &str, screen: &RefCell<Screen>) -> Option<Step>;
-    /// Takes in what arrives while nobody is typing.
-    fn idle(&mut self) {}
-    fn part(&mut self) {}
-}
-
 enum Next {
     Restart,
     Check(String),
@@ -53,14 +43,15 @@ enum Next {
 struct Prompt<'p> {
     input: Input,
     screen: &'p RefCell<Screen<'p>>,
+    uses: &'p Uses,
     has_failed: bool,
 }
 
 /// Returns 1 if any error was found on the way.
-pub fn run(target: &Target, options: &Options, recorder: &mut Recorder) -> Result<u8> {
+pub fn run(target: &Target, options: &Options, uses: &Uses, recorder: &mut Recorder) -> Result<u8> {
     let (input, printer) = Input::new()?;
     let screen = RefCell::new(Screen::new(options.cleaner.clone(), recorder, printer));
-    let mut prompt = Prompt { input, screen: &screen, has_failed: false };
+    let mut prompt = Prompt { input, screen: &screen, uses, has_failed: false };
     let (mut link, mut is_first) = (target.link(options)?, true);
     loop {
         let mut watcher = Watcher(&screen);
@@ -114,6 +105,9 @@ impl Prompt<'_> {
         self.screen.borrow_mut().show(&text);
         let next = loop {
             self.show_findings(console.session());
+            if print::failure().is_some() {
+                break Next::Quit;
+            }
             let mut completions = console.completions();
             let checks = inspect::checks::catalog::suites()
                 .into_iter()
@@ -157,11 +151,7 @@ impl Prompt<'_> {
                 evidence::stderr_tail(&session.link.stderr(), &session.options.cleaner).unwrap_or("(nothing)".into())
             }
             "save" if rest.is_empty() => "usage: save FILE".into(),
-            "save" => {
-                let saved =
-                    Pending::new(Path::new(rest)).and_then(|file| self.screen.borrow_mut().recorder.save(&file));
-                saved.map_or_else(|error| error.0, |()| format!("saved {rest}"))
-            }
+            "save" => self.save(Path::new(rest)).map_or_else(|error| error.to_string(), |()| format!("saved {rest}")),
             _ => match console.run(command, rest, self.screen) {
                 Some(outcome) => outcome.err()?.0,
                 None => format!("unknown command {command:?}; try help"),
@@ -169,6 +159,11 @@ impl Prompt<'_> {
         };
         self.screen.borrow_mut().say(&message);
         None
+    }
+
+    fn save(&self, path: &Path) -> Result<()> {
+        self.uses.clone().writing("save", [path]).check()?;
+        Ok(self.screen.borrow_mut().recorder.save(&Pending::new(path)?)?)
     }
 
     fn show_findings(&mut self, session: &mut Session) {
@@ -200,26 +195,5 @@ impl Prompt<'_> {
         terminal::report(&mut text, &report)?;
         screen.show(&text);
         Ok(())
-    }
-}
-
-/// Keeps the prompt usable when the provider did not come back.
-struct Offline<'s, 'a>(&'s mut Session<'a>);
-
-impl<'a> Console<'a> for Offline<'_, 'a> {
-    fn session(&mut self) -> &mut Session<'a> {
-        self.0
-    }
-
-    fn help(&self) -> &'static str {
-        ""
-    }
-
-    fn completions(&self) -> Vec<(&'static str, Vec<String>)> {
-        Vec::new()
-    }
-
-    fn run(&mut self, _: &str, _: &str, _: &RefCell<Screen>) -> Option<Step> {
-        Some(Err(Blocked("not connected; try restart".into())))
     }
 }

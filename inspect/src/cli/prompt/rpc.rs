@@ -10,7 +10,8 @@ use inspect::checks::session::{Blocked, Session, Step};
 use inspect::checks::transcript::{Body, Exchange};
 use serde_json::{Value, json};
 
-use super::{Console, Screen};
+use super::console::Console;
+use super::screen::Screen;
 
 /// In the order of [`LISTS`].
 const LIST_COMMANDS: [&str; 4] = ["tools", "resources", "templates", "prompts"];

@@ -1,7 +1,6 @@
 //! Everything that the prompt prints.
 
 use std::cell::RefCell;
-use std::io::Write;
 
 use inspect::checks::clean::Cleaner;
 use inspect::checks::evidence;
@@ -11,6 +10,7 @@ use inspect::checks::transcript::{Entry, Event};
 use inspect::recording::Recorder;
 
 use super::input::Printer;
+use crate::cli::print;
 
 const MAX_SHOWN_ITEMS: usize = 200;
 
@@ -30,12 +30,11 @@ impl<'r> Screen<'r> {
 
     /// Shows text whose provider parts are already clean.
     pub fn show(&mut self, text: &[u8]) {
+        let text = String::from_utf8_lossy(text);
         match self.printer.as_mut().filter(|_| self.is_prompting) {
             _ if text.is_empty() => {}
-            Some(printer) => {
-                drop(printer.print(anstream::adapter::strip_str(&String::from_utf8_lossy(text)).to_string()))
-            }
-            None => drop(anstream::stdout().write_all(text)),
+            Some(printer) => drop(printer.print(print::plain(&text))),
+            None => print::out(&text),
         }
     }
 

@@ -1,5 +1,7 @@
 //! Finds the credentials in a target, so that no output shows them.
 
+mod looks;
+
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use inspect_checks::clean::REDACTED;
@@ -7,22 +9,11 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::Endpoint;
+pub(crate) use looks::may_be_secret;
+use looks::{LONG_VALUE, is_sensitive};
+pub use looks::{looks_like_credential, looks_random};
 
-/// A value this long is hidden whatever it is called.
-const LONG_VALUE: usize = 8;
-const SENSITIVE: [&str; 9] = ["token", "secret", "key", "pass", "auth", "credential", "cookie", "bearer", "sig"];
-
-fn is_sensitive(name: &str) -> bool {
-    let name = name.to_ascii_lowercase();
-    SENSITIVE.iter().any(|word| name.contains(word))
-}
-
-/// Paths are spared: frames cite them, and a redacted citation cannot be judged again.
-pub fn may_be_secret(name: &str, value: &str) -> bool {
-    (is_sensitive(name) || value.len() >= LONG_VALUE) && !std::path::Path::new(value).exists()
-}
-
-pub fn of(endpoint: &Endpoint) -> Vec<String> {
+pub(crate) fn of(endpoint: &Endpoint) -> Vec<String> {
     let mut found = Vec::new();
     match endpoint {
         Endpoint::Http(spec) => {
@@ -79,7 +70,7 @@ fn decoded(text: &str) -> String {
 }
 
 /// The value of a `Basic` header for the credentials in a URL.
-pub fn basic_credentials(url: &Url) -> Option<String> {
+pub(crate) fn basic_credentials(url: &Url) -> Option<String> {
     let pair = format!("{}:{}", decoded(url.username()), decoded(url.password().unwrap_or_default()));
     (pair != ":").then(|| STANDARD.encode(pair))
 }
@@ -99,13 +90,13 @@ fn in_url(text: &str, found: &mut Vec<String>) {
 }
 
 /// A URL without its user, its password, its fragment and its sensitive parameters.
-pub fn public_url(text: &str) -> String {
+pub(crate) fn public_url(text: &str) -> String {
     let Ok(mut url) = Url::parse(text) else { return "(not a URL)".into() };
     let _ = (url.set_username(""), url.set_password(None));
     url.set_fragment(None);
     let public = |pair: &str| match pair.split_once('=') {
         Some((name, value)) if may_be_secret(name, value) => format!("{name}={REDACTED}"),
-        None if pair.len() >= LONG_VALUE => REDACTED.into(),
+        None if looks_like_credential(pair) => REDACTED.into(),
         _ => pair.into(),
     };
     let query = url.query().map(|query| query.split('&').map(public).collect::<Vec<_>>().join("&"));
