@@ -4,6 +4,8 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
+use super::references::References;
+use crate::json::Node;
 use crate::random::Random;
 
 const MAX_DEPTH: usize = 8;
@@ -15,11 +17,11 @@ const TEXTS: [&str; 10] = ["", "a", "example", "two words", "é", "😀", "\u{e0
 
 /// The plainest value: required members only, and defaults where there are any.
 pub fn simplest(schema: &Value) -> Value {
-    Generator { root: schema, random: None, budget: MAX_VALUES, bytes: 0 }.value(schema, 0)
+    Generator::new(schema, None).value(schema, 0)
 }
 
 pub fn arbitrary(schema: &Value, random: &mut Random) -> Value {
-    Generator { root: schema, random: Some(random), budget: MAX_VALUES, bytes: 0 }.value(schema, 0)
+    Generator::new(schema, Some(random)).value(schema, 0)
 }
 
 /// Copies of `valid` without a required member, with one of a type that nothing converts, or with one out of range.
@@ -47,13 +49,17 @@ pub fn spoiled(schema: &Value, valid: &Value) -> Vec<(String, Value)> {
 }
 
 struct Generator<'a> {
-    root: &'a Value,
+    references: References<'a>,
     random: Option<&'a mut Random>,
     budget: usize,
     bytes: usize,
 }
 
-impl Generator<'_> {
+impl<'a> Generator<'a> {
+    fn new(root: &'a Value, random: Option<&'a mut Random>) -> Self {
+        Self { references: References::of(Node::root(root)), random, budget: MAX_VALUES, bytes: 0 }
+    }
+
     /// 0 when the simplest value is wanted.
     fn below(&mut self, bound: usize) -> usize {
         self.random.as_mut().map_or(0, |random| random.below(bound))
@@ -75,8 +81,7 @@ impl Generator<'_> {
             self.bytes += fixed.to_string().len();
             return fixed.clone();
         }
-        let root = self.root;
-        let referred = schema["$ref"].as_str().and_then(|target| root.pointer(target.strip_prefix('#')?));
+        let referred = self.references.follow(Node::root(schema)).and_then(Node::value);
         let branch = self.choose(&schema["anyOf"]).or_else(|| self.choose(&schema["oneOf"]));
         let parts = referred.into_iter().chain(branch).chain(schema["allOf"].as_array().into_iter().flatten());
         let inherited: Vec<_> = parts.map(|part| self.value(part, depth + 1)).collect();

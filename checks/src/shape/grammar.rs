@@ -1,16 +1,33 @@
-//! Reads the schema language. Its input is compiled in, so a syntax error panics.
+//! Reads the schema language. Its input is compiled in and read by a test, so a syntax error panics.
 
-use std::collections::HashMap;
+use std::ops::RangeInclusive;
 
-use super::{Editions, Member, Shape};
+pub(super) enum Shape {
+    Named(&'static str),
+    Literal(&'static str),
+    /// With the most items that it may have.
+    Array(Box<Shape>, usize),
+    Object(Vec<Member>),
+    Choice(Vec<(Shape, Editions)>),
+}
 
-pub(super) fn definitions(source: &'static str) -> HashMap<&'static str, Shape> {
+pub(super) struct Member {
+    /// `...` includes the members of another shape, and `*` covers every member.
+    pub key: &'static str,
+    pub required: bool,
+    pub editions: Editions,
+    pub shape: Shape,
+}
+
+pub(super) type Editions = RangeInclusive<u8>;
+
+pub(super) fn definitions(source: &'static str) -> Vec<(&'static str, Shape)> {
     let mut reader = Reader { rest: source };
-    let mut named = HashMap::new();
+    let mut named = Vec::new();
     while !reader.at_end() {
         let name = reader.word();
         reader.expect("=");
-        named.insert(name, reader.choice());
+        named.push((name, reader.choice()));
     }
     named
 }

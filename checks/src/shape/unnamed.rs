@@ -1,6 +1,7 @@
 //! Finds the members that a shape does not name.
 
-use super::{Shape, Shapes};
+use super::grammar::Shape;
+use super::shapes::Shapes;
 use crate::json::Node;
 
 impl Shapes {

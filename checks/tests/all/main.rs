@@ -4,3 +4,5 @@ mod cgp;
 mod link;
 mod mcp;
 mod outcome;
+mod schema;
+mod shapes;

@@ -98,9 +98,8 @@ fn audit_schemas(survey: &Survey, tools: &[Node], audit: &mut Audit) {
         .iter()
         .flat_map(|tool| ["inputSchema", "outputSchema"].map(|member| (tool.get("name"), tool.get(member))));
     let schemas: Vec<_> = both.filter(|(_, schema)| schema.is_object()).collect();
-    let outcomes =
-        schema::check_all(schemas.iter().map(|(_, schema)| schema.to_value()).collect(), survey.revision >= R4);
-    survey.notes.borrow_mut().is_slow_to_compile = outcomes.first() == Some(&schema::too_slow());
+    let outcomes = schema::check_each(schemas.iter().map(|(_, schema)| schema.anchor()), survey.revision >= R4);
+    survey.notes.borrow_mut().is_slow_to_compile = outcomes.last() == Some(&schema::too_slow());
     for ((name, schema), outcome) in schemas.into_iter().zip(outcomes) {
         match outcome {
             Outcome::Valid => audit.held(rule),
@@ -117,27 +116,6 @@ fn audit_schemas(survey: &Survey, tools: &[Node], audit: &mut Audit) {
     }
 }
 
-/// A schema and those inside it, through the keywords that hold schemas.
-fn subschemas(schema: Node<'_>) -> Vec<Node<'_>> {
-    let (mut found, mut next) = (vec![schema], 0);
-    while let Some(schema) = found.get(next).copied() {
-        for keyword in schema.members() {
-            match keyword.key() {
-                "properties" | "patternProperties" | "$defs" | "definitions" | "dependentSchemas" => {
-                    found.extend(keyword.members())
-                }
-                "anyOf" | "oneOf" | "allOf" | "prefixItems" => found.extend(keyword.items()),
-                "items" | "additionalProperties" | "not" | "if" | "then" | "else" | "contains" => {
-                    found.extend(keyword.items().chain([keyword]))
-                }
-                _ => {}
-            }
-        }
-        next += 1;
-    }
-    found
-}
-
 fn unportable(schema: Node<'_>) -> impl Iterator<Item = (Node<'_>, &'static str)> {
     let choice =
         ["oneOf", "anyOf", "allOf"].into_iter().map(|keyword| schema.get(keyword)).find(|choice| choice.exists());
@@ -146,7 +124,7 @@ fn unportable(schema: Node<'_>) -> impl Iterator<Item = (Node<'_>, &'static str)
     let remote = schema.value().and_then(schema::remote_reference).map(Node::root);
     [
         (choice, "a choice at the top"),
-        (subschemas(schema).into_iter().find(is_bare), "an array without `items`"),
+        (schema::subschemas(schema).map(|part| part.node).find(is_bare), "an array without `items`"),
         (remote, "a remote `$ref`"),
     ]
     .into_iter()
@@ -175,7 +153,8 @@ pub fn header_parameters(schema: Node<'_>) -> Vec<(&str, Vec<&str>)> {
 }
 
 fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
-    let annotated: Vec<_> = subschemas(schema).into_iter().filter(|part| part.get(ANNOTATION).exists()).collect();
+    let annotated: Vec<_> =
+        schema::subschemas(schema).map(|part| part.node).filter(|part| part.get(ANNOTATION).exists()).collect();
     if annotated.is_empty() {
         return;
     }

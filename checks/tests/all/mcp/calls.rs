@@ -139,3 +139,16 @@ fn a_call_without_a_response_is_no_evidence() {
     let outcome = calling(stdio(R4, silent), &[("add", None)], false).judge(CHECK);
     assert_eq!(outcome.text(), "  skipped: nothing to judge\n");
 }
+
+#[test]
+fn a_wrong_leaf_of_a_deep_union_is_an_error_that_points_at_it() {
+    let deep = Sent(|out| {
+        tool(out, "outputSchema", crate::schema::trees().remove(0));
+        if out.asks("tools/call") && out.request["params"]["name"] == "quote" && out.reply["result"].is_object() {
+            put(out, "/result", "structuredContent", crate::schema::tree(json!({"type": "z"}), 10));
+        }
+    });
+    let outcome = stdio(R4, deep).judge(CHECK);
+    let finding = outcome.check().findings.iter().find(|finding| finding.rule == "M-output-schema").unwrap();
+    assert_eq!(finding.pointer, Some(format!("/result/structuredContent{}/type", "/children/1".repeat(10))));
+}

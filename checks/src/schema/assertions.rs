@@ -1,0 +1,114 @@
+//! The keywords that hold no schema, which the `jsonschema` crate decides. `format` and `content*` only annotate.
+
+use std::collections::HashMap;
+
+use jsonschema::error::ValidationErrorKind;
+use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
+use serde_json::{Map, Value, json};
+
+use super::outcome::{Outcome, unjudged};
+use super::walk::{Address, address};
+use crate::json::{Node, type_name};
+
+const KEYWORDS: [&str; 17] = [
+    "const",
+    "dependentRequired",
+    "enum",
+    "exclusiveMaximum",
+    "exclusiveMinimum",
+    "maxItems",
+    "maxLength",
+    "maxProperties",
+    "maximum",
+    "minItems",
+    "minLength",
+    "minProperties",
+    "minimum",
+    "multipleOf",
+    "required",
+    "type",
+    "uniqueItems",
+];
+const MAX_BACKTRACKS: usize = 100_000;
+const MAX_PATTERN_BYTES: usize = 16 << 10;
+/// A pattern is compiled within the first of these sizes that it fits, and then counts as that large.
+const COMPILED_BYTES: [usize; 2] = [32 << 10, 1 << 20];
+const MAX_KEPT_BYTES: usize = 8 << 20;
+
+pub(super) fn options(draft: Draft) -> jsonschema::ValidationOptions<'static> {
+    jsonschema::options().with_draft(draft).offline().should_validate_formats(false)
+}
+
+/// Says what is wrong without quoting a whole array or object.
+pub(super) fn describe(error: &ValidationError) -> String {
+    match error.instance().as_ref() {
+        whole @ (Value::Array(_) | Value::Object(_)) => {
+            error.masked_with(format!("the {}", type_name(whole))).to_string()
+        }
+        _ => error.to_string(),
+    }
+}
+
+/// Each schema's own assertions, compiled when a value first meets it.
+#[derive(Default)]
+pub(super) struct Assertions(HashMap<Address, Option<Validator>>);
+
+impl Assertions {
+    pub fn failure<'v>(
+        &mut self,
+        schema: Node,
+        draft: Draft,
+        value: &'v Value,
+    ) -> Result<Option<ValidationError<'v>>, Outcome> {
+        if !self.0.contains_key(&address(schema)) {
+            let asserts = |key: &str| KEYWORDS.contains(&key) && draft.is_known_keyword(key);
+            let own = schema.members().filter(|member| asserts(member.key()));
+            let own: Map<_, _> = own.map(|member| (member.key().to_owned(), member.to_value())).collect();
+            let compiled = (!own.is_empty()).then(|| options(draft).build(&own.into())).transpose();
+            self.0.insert(address(schema), compiled.map_err(|_| unjudged("the schema itself is invalid"))?);
+        }
+        Ok(self.0[&address(schema)].as_ref().and_then(|validator| validator.validate(value).err()))
+    }
+}
+
+/// The patterns that were compiled last.
+#[derive(Default)]
+pub(super) struct Patterns<'s> {
+    kept: HashMap<&'s str, Validator>,
+    bytes: usize,
+}
+
+impl<'s> Patterns<'s> {
+    pub fn compiled(&mut self, pattern: &'s str) -> Result<&Validator, Outcome> {
+        if !self.kept.contains_key(pattern) {
+            if pattern.len() > MAX_PATTERN_BYTES {
+                return Err(unjudged(format!("a pattern in it is longer than {} KiB", MAX_PATTERN_BYTES >> 10)));
+            }
+            let within = |bytes| {
+                let limits = PatternOptions::fancy_regex().backtrack_limit(MAX_BACKTRACKS).size_limit(bytes);
+                let options = options(Draft::Draft202012).with_pattern_options(limits.dfa_size_limit(bytes));
+                Some((options.build(&json!({"pattern": pattern})).ok()?, bytes))
+            };
+            // Whether a pattern is valid depends on the engine.
+            let (validator, bytes) = COMPILED_BYTES
+                .into_iter()
+                .find_map(within)
+                .ok_or_else(|| unjudged(format!("a pattern in it cannot be compiled: {pattern}")))?;
+            if self.bytes + bytes > MAX_KEPT_BYTES {
+                *self = Self::default();
+            }
+            self.bytes += bytes;
+            self.kept.insert(pattern, validator);
+        }
+        Ok(&self.kept[pattern])
+    }
+
+    /// True also of a value that is no string.
+    pub fn matches(&mut self, pattern: &'s str, text: &Value) -> Result<bool, Outcome> {
+        match self.compiled(pattern)?.validate(text) {
+            Ok(()) => Ok(true),
+            Err(error) if matches!(error.kind(), ValidationErrorKind::Pattern { .. }) => Ok(false),
+            Err(_) => Err(unjudged("a pattern in the schema backtracks beyond the limit")),
+        }
+    }
+}
