@@ -1,6 +1,6 @@
 """Times inspect and its peers in turn on the same providers, and prints a Markdown table.
 
-It needs what `interop/run` installs. The argument is the command of the official MCP suite.
+It needs what `interop/install` installs. The argument is the command of the official MCP suite.
 """
 
 import contextlib
@@ -18,9 +18,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
-TOOLS = Path(os.environ.get("INTEROP_TOOLS", ROOT / "target/interop"))
+CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
+TOOLS = Path(os.environ.get("INTEROP_TOOLS", CACHE / "inspect-interop"))
 INSPECT, PROVIDER = ROOT / "target/release/inspect", ROOT / "target/release/example-provider"
-# The copy that interop/run installs is not optimised, and would flatter us.
+# The copy that interop/install builds is not optimised, and would flatter us.
 UPSTREAM = TOOLS / "cgp-release/bin/contextgraph-inspect"
 EVERYTHING = TOOLS / "npm/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
 ROUNDS = 11

@@ -2,8 +2,8 @@
 
 from support import HERE, PROVIDER, TOOLS, announcing, failed, inspect, rules, run, summary
 
-UPSTREAM = TOOLS / "cgp/bin/contextgraph-example-docs"
-UPSTREAM_INSPECTOR = TOOLS / "cgp/bin/contextgraph-inspect"
+UPSTREAM = TOOLS / "rust/bin/contextgraph-example-docs"
+UPSTREAM_INSPECTOR = TOOLS / "rust/bin/contextgraph-inspect"
 
 
 def test_the_upstream_provider_fails_two_checks():

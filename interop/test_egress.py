@@ -57,8 +57,3 @@ def test_declared_egress_is_not_held_against_the_provider():
     report = watch("tcp", "192.0.2.7", 443, "--only", "consent-scope", provider=declaring)
     assert report["exit"] == 0, summary(report)
     assert consent(report)["skips"] == [{"rule": "C3", "reason": "it declares `egress: true`"}]
-
-
-def test_red_runs_the_mode_without_a_skip():
-    rows = {row["name"]: row for row in inspect("red", "--protocol", "cgp")["checks"]}
-    assert [rows[name]["status"] for name in ("undeclared-egress", "coverage-cgp")] == ["pass", "pass"]

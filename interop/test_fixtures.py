@@ -23,7 +23,7 @@ def test_the_upstream_draft_set_verifies():
 
 
 def test_the_upstream_released_set_verifies():
-    # `interop/run` installs the crate, which leaves its source here.
+    # `interop/install` builds the crate, which leaves its source here.
     sources = Path(os.environ.get("CARGO_HOME", Path.home() / ".cargo")) / "registry" / "src"
     folders = list(sources.glob("*/contextgraph-conformance-2.0.0/fixtures/contextgraph-1.0"))
     assert folders, f"contextgraph-conformance 2.0.0 is not under {sources}"

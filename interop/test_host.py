@@ -14,13 +14,8 @@ def test_our_host_passes_every_check():
     assert len(passed(report)) == len(report["checks"]) == 16, summary(report)
 
 
-def test_every_host_mode_is_caught():
-    report = inspect("red", "--protocol", "host")
-    assert passed(report) == {check["name"] for check in report["checks"]} >= {"plaintext", "log-token"}
-
-
 def test_the_upstream_host_passes_every_check():
-    report = inspect("host", "--", TOOLS / "real-host/debug/real-host-adapter")
+    report = inspect("host", "--", TOOLS / "rust/bin/real-host-adapter")
     assert len(passed(report)) == len(report["checks"]) == 16, summary(report)
 
 

@@ -41,11 +41,11 @@ fn red_turns_red_when_a_listed_mode_does_nothing_wrong() {
 }
 
 #[test]
-fn the_bundled_provider_must_declare_what_it_breaks_and_cover_every_rule() {
-    let report = red_with(
-        Protocol::Cgp,
-        "--misbehave <M>\n  - lying-costs: (trips `budget-honesty` §B3) [level error]\n".into(),
-    );
+fn the_bundled_provider_must_declare_what_it_breaks_cover_every_rule_and_have_legal_variants() {
+    let modes = "--misbehave <M>\n  - lying-costs: (trips `budget-honesty` §B3) [level error]\n";
+    let report = red_with(Protocol::Cgp, format!("{modes}--variant <V>\n  - minimal: x\n  - unheard-of: x\n"));
+    assert_eq!(failed(&report), ["unheard-of", "lying-costs", "coverage-cgp"], "{report:#?}");
+    assert_eq!(report.check("minimal").unwrap().status, Status::Pass);
     assert!(report.check("lying-costs").unwrap().evidence.contains("also breaks B1"));
     assert!(report.check("coverage-cgp").unwrap().evidence.contains("F17"));
 }
@@ -72,18 +72,6 @@ fn a_mode_of_another_provider_is_held_to_a_level_only_if_it_declares_one() {
     esac"#;
     let run = inspect(&["red", "--json", "--timeout", "20", "--", "sh", "-c", script, "provider"]);
     assert_eq!((run.code, failed(&run.report()), run.report().count(Status::Pass)), (1, vec!["must"], 3));
-}
-
-#[test]
-fn every_legal_cgp_variant_is_accepted() {
-    let help = inspect(&["example-provider", "--help"]).stdout;
-    let variants = help.split_once("--variant").unwrap().1;
-    let report = red_with(
-        Protocol::Cgp,
-        format!("--misbehave <M>\n  - bad-score: (trips `frame-validity` §F1) [level error]\n--variant{variants}"),
-    );
-    assert_eq!(failed(&report), ["coverage-cgp"], "{report:#?}");
-    assert!(report.count(Status::Pass) > 15 && report.check("slow-start").is_some());
 }
 
 #[test]
