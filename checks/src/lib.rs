@@ -2,37 +2,41 @@
 //!
 //! A run sends probes through a [`Link`], writes what happened as [`Entry`] values, and has pure
 //! audits read every entry. The same audits read a stored transcript in [`Replay`].
+//!
+//! The items at the top are what a test needs. The modules serve the `inspect` command, and are not shown.
 
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 #[macro_use]
-mod rule;
+pub mod engine;
 
-pub mod catalog;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
+pub mod basics;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod cgp;
-pub mod clean;
-pub mod detect;
-pub mod evidence;
-mod fingerprint;
-mod fuzz;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod host;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod json;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod jsonrpc;
-pub mod judge;
-pub mod link;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod mcp;
-pub mod random;
-pub mod report;
-mod run;
-mod sample;
+mod released;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
+pub mod run;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod schema;
-pub mod session;
+mod settings;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod shape;
-mod shrink;
-pub mod transcript;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod vectors;
 
-pub use catalog::Selection;
-pub use link::{Link, Transport};
-pub use report::{CheckReport, Finding, Report, Status, Verdict};
-pub use rule::{CheckInfo, Level, Rule};
-pub use run::{Options, Protocol, Replay, run};
-pub use transcript::Entry;
+pub use engine::link::Link;
+pub use engine::report::{CheckReport, Finding, FullReport, Report, Status, Verdict};
+pub use engine::rule::{CheckInfo, Level, Rule};
+pub use engine::transcript::{Entry, Transport};
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
+pub use released::*;
+pub use run::{Replay, Settings, run};
+pub use settings::{Options, Protocol, Selection};

@@ -4,6 +4,7 @@ mod canonical;
 mod locate;
 mod node;
 mod parse;
+pub(crate) mod shrink;
 
 pub use canonical::rfc8785;
 pub use locate::{pointer_to, span_of};

@@ -6,12 +6,12 @@ mod fuzz;
 mod inventory;
 mod prober;
 mod revision;
+pub(crate) mod sdk;
 mod survey;
 
 use std::sync::LazyLock;
 
-use serde_json::Value;
-
+pub use crate::settings::Calls;
 pub use checks::required_arguments;
 pub use eras::{Eras, await_hello, find_eras, hello};
 pub use inventory::{LISTS, List};
@@ -29,15 +29,6 @@ use crate::shape::{Misfit, Shapes};
 const META: &str = "io.modelcontextprotocol/";
 
 static SHAPES: LazyLock<Shapes> = LazyLock::new(|| Shapes::parse(include_str!("messages.shapes")));
-
-/// The tools that a run may call. By default, none.
-#[derive(Debug, Clone, Default)]
-pub struct Calls {
-    /// With their arguments; without, these are made from the tool's schema.
-    pub named: Vec<(String, Option<Value>)>,
-    /// Those annotated read-only and closed-world.
-    pub read_only: bool,
-}
 
 struct Check {
     info: CheckInfo,

@@ -3,8 +3,7 @@
 use std::fmt;
 use std::str::FromStr;
 
-#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Revision(u8);
+pub use crate::settings::{Revision, Revisions};
 
 pub const R1: Revision = Revision(1);
 pub const R2: Revision = Revision(2);
@@ -32,16 +31,6 @@ impl fmt::Display for Revision {
     fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
         f.write_str(self.date())
     }
-}
-
-/// Which revisions a run judges.
-#[derive(Debug, Clone, Copy, Default, PartialEq)]
-pub enum Revisions {
-    /// The newest of each era that the server speaks.
-    #[default]
-    Newest,
-    All,
-    One(Revision),
 }
 
 impl FromStr for Revisions {

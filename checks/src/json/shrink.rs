@@ -40,7 +40,9 @@ fn smaller(value: &Value) -> Vec<Value> {
         }
         Value::String(text) => {
             let count = text.chars().count();
-            all.extend([0, count / 2, count.saturating_sub(1)].map(|kept| crate::clean::head(text, kept).into()));
+            all.extend(
+                [0, count / 2, count.saturating_sub(1)].map(|kept| crate::basics::clean::head(text, kept).into()),
+            );
             all.push(text.chars().skip(1).collect::<String>().into());
         }
         Value::Number(number) => {

@@ -54,15 +54,21 @@ pub struct CheckInfo {
     pub rules: &'static [&'static Rule],
 }
 
+impl crate::settings::Selection {
+    pub fn has_check(&self, check: &CheckInfo) -> bool {
+        check.rules.iter().any(|rule| self.has_rule(check.name, rule.id))
+    }
+}
+
 /// Declares rules as `NAME: Level "id" [first, last], "citation", "summary", "fix";`. The revisions are optional.
 macro_rules! rules {
     (@revisions) => { None };
     (@revisions $first:ident $last:ident) => { Some(($crate::mcp::$first.date(), $crate::mcp::$last.date())) };
     ($($vis:vis $name:ident: $level:ident $id:literal $([$first:ident, $last:ident])?,
         $citation:literal, $summary:literal, $fix:literal;)*) => {
-        $($vis static $name: $crate::Rule = $crate::Rule {
+        $($vis static $name: $crate::engine::rule::Rule = $crate::engine::rule::Rule {
             id: $id,
-            level: $crate::Level::$level,
+            level: $crate::engine::rule::Level::$level,
             citation: $citation,
             summary: $summary,
             fix: $fix,

@@ -1,11 +1,12 @@
-//! The one report value. Every output format only renders it, and all its text is already clean.
+//! The part of a report that every format has. Programs build these literally, so they take no new field.
 
 use std::collections::BTreeSet;
 
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
-use crate::Level;
+use crate::basics::clean::escape;
+use crate::engine::rule::{Level, Rule};
 
 /// The version of the JSON report.
 pub const FORMAT: u32 = 1;
@@ -157,6 +158,30 @@ pub struct Excerpt {
 }
 
 impl Verdict {
+    /// With the reason, if there is no verdict. `incomplete` says why a run without a failure is still no pass.
+    pub(super) fn of(
+        mut statuses: impl Iterator<Item = Status> + Clone,
+        incomplete: &Option<String>,
+    ) -> (Self, Option<String>) {
+        match incomplete {
+            _ if statuses.clone().any(|status| status == Status::Fail) => (Self::NotConformant, None),
+            Some(reason) => (Self::Inconclusive, Some(reason.clone())),
+            None if statuses.any(|status| status == Status::Pass) => (Self::Conformant, None),
+            None => (Self::Inconclusive, Some("nothing was judged".into())),
+        }
+    }
+
+    /// What the exit status stands for.
+    pub(super) fn against(self, baseline: &Option<BaselineOutcome>, has_gaps: bool) -> Self {
+        match baseline {
+            Some(outcome) if outcome.new > 0 || !outcome.stale.is_empty() => Self::NotConformant,
+            // A known failure does not excuse the checks that it kept from running.
+            Some(_) if has_gaps => Self::Inconclusive,
+            Some(_) => Self::Conformant,
+            None => self,
+        }
+    }
+
     pub fn exit_code(self) -> u8 {
         match self {
             Verdict::Conformant => 0,
@@ -184,6 +209,12 @@ impl Status {
     }
 }
 
+impl Cell {
+    pub(super) fn of(check: &str, status: Status, findings: usize) -> Self {
+        Self { check: check.into(), status, warned: status == Status::Pass && findings > 0 }
+    }
+}
+
 impl CheckReport {
     pub fn new(name: impl Into<String>, status: Status, evidence: impl Into<String>) -> Self {
         let (findings, skips, cells) = Default::default();
@@ -192,7 +223,7 @@ impl CheckReport {
 }
 
 impl Finding {
-    pub fn new(rule: &crate::Rule, message: String) -> Self {
+    pub fn new(rule: &Rule, message: String) -> Self {
         Self {
             rule: rule.id.into(),
             level: rule.level,
@@ -218,13 +249,7 @@ impl Finding {
 impl Report {
     /// Derives the verdict. `incomplete` says why a run without a failure is still no pass.
     pub fn new(target: String, protocol: &str, checks: Vec<CheckReport>, incomplete: Option<String>) -> Self {
-        let any = |status| checks.iter().any(|check| check.status == status);
-        let (verdict, reason) = match incomplete.clone() {
-            _ if any(Status::Fail) => (Verdict::NotConformant, None),
-            Some(reason) => (Verdict::Inconclusive, Some(reason)),
-            None if any(Status::Pass) => (Verdict::Conformant, None),
-            None => (Verdict::Inconclusive, Some("nothing was judged".into())),
-        };
+        let (verdict, reason) = Verdict::of(checks.iter().map(|check| check.status), &incomplete);
         let protocol = protocol.into();
         Self {
             format: FORMAT,
@@ -244,36 +269,11 @@ impl Report {
 
     /// The report of a run that could not even begin.
     pub fn without_verdict(reason: &str) -> Self {
-        Self::new(String::new(), "unknown", Vec::new(), Some(crate::clean::escape(reason)))
+        Self::new(String::new(), "unknown", Vec::new(), Some(escape(reason)))
     }
 
     pub fn exit_code(&self) -> u8 {
-        match &self.baseline {
-            Some(outcome) if outcome.new > 0 || !outcome.stale.is_empty() => Verdict::NotConformant,
-            // A known failure does not excuse the checks that it kept from running.
-            Some(_) if self.reason.is_some() || self.incomplete.is_some() => Verdict::Inconclusive,
-            Some(_) => Verdict::Conformant,
-            None => self.verdict,
-        }
-        .exit_code()
-    }
-
-    /// This whole run as one row of a matrix.
-    pub fn into_row(self, name: &str) -> CheckReport {
-        let failed: Vec<_> =
-            self.checks.iter().filter(|check| check.status == Status::Fail).map(|check| check.name.as_str()).collect();
-        let (status, evidence) = match self.verdict {
-            Verdict::Conformant => (Status::Pass, "conformant".into()),
-            Verdict::NotConformant => (Status::Fail, format!("fails {}", failed.join(", "))),
-            Verdict::Inconclusive => {
-                (Status::Skipped, format!("no verdict: {}", self.reason.as_deref().unwrap_or_default()))
-            }
-        };
-        let findings = self
-            .findings()
-            .map(|(check, finding)| Finding { check: Some(check.name.clone()), ..finding.clone() })
-            .collect();
-        CheckReport { findings, cells: self.cells(), ..CheckReport::new(crate::clean::escape(name), status, evidence) }
+        self.verdict.against(&self.baseline, self.reason.is_some() || self.incomplete.is_some()).exit_code()
     }
 
     pub fn is_conformant(&self) -> bool {
@@ -289,10 +289,7 @@ impl Report {
     }
 
     pub fn cells(&self) -> Vec<Cell> {
-        let warned = |check: &CheckReport| check.status == Status::Pass && !check.findings.is_empty();
-        let cell =
-            |check: &CheckReport| Cell { check: check.name.clone(), status: check.status, warned: warned(check) };
-        self.checks.iter().map(cell).collect()
+        self.checks.iter().map(|check| Cell::of(&check.name, check.status, check.findings.len())).collect()
     }
 
     pub fn count(&self, status: Status) -> usize {

@@ -4,10 +4,13 @@
 
 use std::time::Duration;
 
-use crate::mcp::{self, Eras};
-use crate::session::{Blocked, Session, Step};
-use crate::transcript::{Body, Exchange};
-use crate::{Protocol, cgp, evidence, jsonrpc};
+use crate::basics::clean::head;
+use crate::engine::body::Body;
+use crate::engine::session::{Blocked, Session, Step};
+use crate::engine::transcript::{Event, Exchange};
+use crate::mcp::Eras;
+use crate::settings::Protocol;
+use crate::{cgp, jsonrpc, mcp};
 
 /// A CGP provider that answers within this time sees nothing but CGP.
 const HEAD_START: Duration = Duration::from_millis(200);
@@ -41,6 +44,11 @@ fn surely_speaks_cgp(exchange: &Exchange) -> bool {
 
 pub fn protocol(session: &mut Session) -> Step<Found> {
     session.heed_throttling();
+    // A log line in JSON does not end the start-up: the provider may still be loading.
+    session.ends_start_up_on(|_, event| match event {
+        Event::Message { body, .. } => ["type", "jsonrpc"].iter().any(|member| body.json().get(member).exists()),
+        other => matches!(other, Event::Head { .. }),
+    });
     let found = match session.options.protocol {
         Some(Protocol::Cgp) => Found::Cgp(None),
         Some(Protocol::Jsonrpc) => Found::Jsonrpc,
@@ -84,13 +92,11 @@ fn any_protocol(session: &mut Session) -> Step<Found> {
 
 /// The first try may have crashed or stalled a provider that answers when it is asked plainly.
 fn one_at_a_time(session: &mut Session, first: &Exchange) -> Step<Found> {
-    let cause = never_reached(first, session).unwrap_or_else(|| {
-        let output = first.messages().next().map(|(_, body)| {
-            format!(
-                "; its first output was {:?}",
-                crate::clean::head(&session.options.cleaner.redact(&body.text()), 80)
-            )
-        });
+    let cause = session.never_reached(first).unwrap_or_else(|| {
+        let output = first
+            .messages()
+            .next()
+            .map(|(_, body)| format!("; its first output was {:?}", head(&session.cleaner().redact(&body.text()), 80)));
         format!("no known protocol: {}{}", first.silence(first.sent[0].channel), output.unwrap_or_default())
     });
     let eras = mcp::find_eras(session)?;
@@ -108,19 +114,4 @@ fn one_at_a_time(session: &mut Session, first: &Exchange) -> Step<Found> {
     }
     let not_mcp = "no known protocol: it speaks JSON-RPC but not MCP; pass --protocol jsonrpc";
     Err(Blocked(if eras.speaks_jsonrpc { not_mcp.into() } else { cause }))
-}
-
-/// Why the first exchange of a run says nothing about the provider at all.
-pub fn never_reached(exchange: &Exchange, session: &Session) -> Option<String> {
-    let channel = exchange.sent.first()?.channel;
-    if let Some(error) = exchange.never_reached(channel) {
-        return Some(format!("unreachable: {error}"));
-    }
-    if let Some(status @ (401 | 403)) = exchange.status(channel) {
-        return Some(format!("it asks for credentials (HTTP {status}): pass them with --bearer-env or --header"));
-    }
-    let (_, status) = exchange.exit().filter(|_| exchange.messages().next().is_none())?;
-    let stderr = evidence::stderr_tail(&session.link.stderr(), &session.options.cleaner);
-    let last_words = stderr.map_or(String::new(), |text| format!("; its stderr ends: {}", text.replace('\n', " | ")));
-    Some(format!("could not start: the process {status} before it wrote a message{last_words}"))
 }

@@ -1,8 +1,10 @@
 //! Every check there is, and the user's choice among them.
 
-use serde::{Deserialize, Serialize};
-
-use crate::{CheckInfo, Rule, cgp, host, jsonrpc, mcp};
+use crate::engine::judge::{Judge, Reporting};
+use crate::engine::report::FullReport;
+use crate::engine::rule::{CheckInfo, Rule};
+use crate::settings::Selection;
+use crate::{cgp, host, jsonrpc, mcp, vectors};
 
 /// The checks of one protocol, in report order.
 pub struct Suite {
@@ -19,8 +21,8 @@ pub fn suites() -> Vec<Suite> {
         suite("jsonrpc", "JSON-RPC 2.0", jsonrpc::checks()),
         suite("mcp", "Model Context Protocol", mcp::checks()),
         suite("fixtures", "CGP golden fixtures", cgp::fixtures::checks()),
-        suite("vectors", "Vector suites and scripts", crate::vectors::checks()),
-        suite("suite-files", "The files of a vector suite", crate::vectors::file_checks()),
+        suite("vectors", "Vector suites and scripts", vectors::checks()),
+        suite("suite-files", "The files of a vector suite", vectors::file_checks()),
     ]
 }
 
@@ -47,16 +49,6 @@ pub fn find_rule(id: &str) -> Option<&'static Rule> {
 #[error("no check or rule is named `{0}`; `inspect explain` lists them")]
 pub struct UnknownName(pub String);
 
-/// The checks and rules that `--only` and `--skip` leave in a run.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-pub struct Selection {
-    only: Vec<String>,
-    skip: Vec<String>,
-    /// A second selection that has to agree.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    within: Option<Box<Selection>>,
-}
-
 impl Selection {
     pub fn new(only: &[String], skip: &[String]) -> Result<Self, UnknownName> {
         let resolve = |names: &[String]| -> Result<Vec<String>, UnknownName> {
@@ -69,20 +61,12 @@ impl Selection {
         };
         Ok(Self { only: resolve(only)?, skip: resolve(skip)?, within: None })
     }
+}
 
-    /// Leaves only what `outer` has too.
-    pub fn within(self, outer: Selection) -> Self {
-        Self { within: Some(outer.into()), ..self }
-    }
-
-    pub fn has_rule(&self, check: &str, rule: &str) -> bool {
-        let names = |list: &[String]| list.iter().any(|name| name == check || name == rule);
-        (self.only.is_empty() || names(&self.only))
-            && !names(&self.skip)
-            && self.within.as_ref().is_none_or(|outer| outer.has_rule(check, rule))
-    }
-
-    pub fn has_check(&self, check: &CheckInfo) -> bool {
-        check.rules.iter().any(|rule| self.has_rule(check.name, rule.id))
+impl Judge {
+    /// The report on the protocol that the transcript named.
+    pub fn full_report(&self, asked: &Reporting) -> FullReport {
+        let suite = self.suite.unwrap_or("unknown");
+        self.conclude(suite, &checks_of(suite), asked)
     }
 }

@@ -2,35 +2,38 @@
 
 use std::fmt::Display;
 
-use crate::evidence::Subject;
+use super::subjects::Subject;
+use crate::engine::body::Body;
+use crate::engine::evidence::Place;
 use crate::json::Node;
-use crate::transcript::Body;
 
 pub struct Fault<'a> {
     pub(super) message: String,
     pub(super) expected: Option<String>,
     actual: Option<String>,
-    node: Option<Node<'a>>,
-    pub(super) subject: Subject<'a>,
-    pub(super) variety: String,
+    pub(super) node: Option<Node<'a>>,
+    pub(super) place: Place<'a>,
+    pub(super) cause: String,
+    pub(super) fix: Option<String>,
+    pub(super) subject: Option<Subject<'a>>,
 }
 
 impl<'a> Fault<'a> {
     /// A fault of the exchange as a whole.
     pub fn new(message: impl Into<String>) -> Self {
-        let (message, variety) = (message.into(), String::new());
-        Self { message, expected: None, actual: None, node: None, subject: Subject::Whole, variety }
+        let (message, cause) = (message.into(), String::new());
+        Self { message, expected: None, actual: None, node: None, place: Place::Whole, cause, fix: None, subject: None }
     }
 
     /// A fault at one place in a reply. Faults at members of different names are reported apart.
     pub fn at(node: Node<'a>, message: impl Into<String>) -> Self {
-        let subject = Subject::Part(node.anchor());
-        Self { node: Some(node), subject, variety: node.key().into(), ..Self::new(message) }
+        let place = Place::Part(node.anchor());
+        Self { node: Some(node), place, cause: node.key().into(), ..Self::new(message) }
     }
 
     /// A fault of one whole message.
     pub fn of(body: &'a Body, message: impl Into<String>) -> Self {
-        Self { subject: Subject::Message(body), ..Self::new(message) }
+        Self { place: Place::Message(body), ..Self::new(message) }
     }
 
     pub fn expected(mut self, expected: impl Display) -> Self {
@@ -45,8 +48,20 @@ impl<'a> Fault<'a> {
     }
 
     /// Keeps this fault apart from others under the same rule.
-    pub fn variety(mut self, variety: impl Into<String>) -> Self {
-        self.variety = variety.into();
+    pub fn cause(mut self, cause: impl Into<String>) -> Self {
+        self.cause = cause.into();
+        self
+    }
+
+    /// A fix that fits this cause, in place of the rule's.
+    pub fn fix(mut self, fix: impl Into<String>) -> Self {
+        self.fix = Some(fix.into());
+        self
+    }
+
+    /// Names the subject, where neither the request nor the place does.
+    pub(crate) fn about(mut self, subject: Subject<'a>) -> Self {
+        self.subject = Some(subject);
         self
     }
 
@@ -54,17 +69,15 @@ impl<'a> Fault<'a> {
         let at_place = || self.node.filter(|_| self.expected.is_some()).map(|node| node.to_string());
         self.actual.clone().or_else(at_place)
     }
-}
 
-impl<'a> Fault<'a> {
     /// The fault of a message that is not one JSON text in UTF-8.
     pub fn unless_json(body: &'a Body) -> Option<Self> {
-        let (variety, what) = match body.parsed() {
+        let (cause, what) = match body.parsed() {
             _ if body.is_blank() => ("blank", "an empty line".into()),
             _ if !body.is_utf8() => ("utf-8", "a message that is not UTF-8".into()),
             Err(error) => ("json", format!("output that is not JSON ({error})")),
             Ok(_) => return None,
         };
-        Some(Self::of(body, format!("it wrote {what}")).variety(variety))
+        Some(Self::of(body, format!("it wrote {what}")).cause(cause))
     }
 }

@@ -1,16 +1,18 @@
 //! What happened in a run. Audits read nothing else, so a stored transcript can be judged again.
 
-use std::borrow::Cow;
 use std::collections::BTreeSet;
-use std::sync::OnceLock;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
-use crate::json::{self, Node, ParseError, Parsed};
-use crate::{Protocol, Transport};
+use super::body::Body;
+use crate::settings::Protocol;
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Transport {
+    Stdio,
+    Http,
+}
 
 #[derive(Debug, Clone, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -25,7 +27,7 @@ pub enum Entry {
     /// A new process or session: nothing that was asked before is still open.
     Connected,
     Exchange(Exchange),
-    /// A file that a frame cites was read again. It has no digest when it is unverifiable.
+    /// A file that the provider cites was read again. It has no digest when it is unverifiable.
     Rehashed {
         uri: String,
         range: Option<String>,
@@ -177,6 +179,13 @@ pub struct SseFields {
     pub retry: Option<u64>,
 }
 
+/// One thing that went over the wire, with its direction.
+#[derive(Debug, Clone, Copy)]
+pub enum Passage<'e> {
+    Sent(&'e Sent),
+    Received(&'e Event),
+}
+
 impl Exchange {
     pub fn new(check: &str, intent: &str, probe: impl Into<String>) -> Self {
         Self {
@@ -188,6 +197,22 @@ impl Exchange {
             events: Vec::new(),
             ending: Ending::Settled,
         }
+    }
+
+    /// What was sent and what came, in the order in which it happened.
+    pub fn in_order(&self) -> Vec<Passage<'_>> {
+        let (mut all, mut unsent) = (Vec::new(), self.sent.iter().peekable());
+        for event in &self.events {
+            let precedes = |sent: &&Sent| match event {
+                Event::Message { body, .. } if body.moment().is_some() => sent.body.moment() < body.moment(),
+                Event::Head { channel, .. } | Event::End { channel, .. } => sent.channel <= *channel,
+                _ => true,
+            };
+            all.extend(std::iter::from_fn(|| unsent.next_if(precedes)).map(Passage::Sent));
+            all.push(Passage::Received(event));
+        }
+        all.extend(unsent.map(Passage::Sent));
+        all
     }
 
     /// Each message with its channel.
@@ -262,91 +287,5 @@ impl Exchange {
             (_, Some(status)) => format!("HTTP {status} came without a reply in its body"),
             _ => "nothing readable came".into(),
         }
-    }
-}
-
-/// The exact bytes of a message. They are parsed once, when first needed.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
-#[serde(into = "StoredBody", try_from = "StoredBody")]
-pub struct Body {
-    bytes: Vec<u8>,
-    parsed: OnceLock<Result<Parsed, ParseError>>,
-}
-
-impl Body {
-    pub fn bytes(&self) -> &[u8] {
-        &self.bytes
-    }
-
-    pub fn is_utf8(&self) -> bool {
-        str::from_utf8(&self.bytes).is_ok()
-    }
-
-    pub fn is_blank(&self) -> bool {
-        self.bytes.trim_ascii().is_empty()
-    }
-
-    pub fn text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.bytes)
-    }
-
-    /// Bad UTF-8 is read past, so that such a reply is still matched to its request.
-    pub fn parsed(&self) -> &Result<Parsed, ParseError> {
-        self.parsed.get_or_init(|| json::parse(&self.text(), json::MAX_PARSED_BYTES))
-    }
-
-    /// The JSON in it; absent when there is none.
-    pub fn json(&self) -> Node<'_> {
-        self.parsed().as_ref().map_or(Node::absent(), |parsed| Node::root(&parsed.value))
-    }
-
-    /// The memory that it takes once parsed.
-    pub fn weight(&self) -> usize {
-        self.bytes.len() + self.parsed().as_ref().map_or(0, |parsed| parsed.weight)
-    }
-}
-
-impl From<Vec<u8>> for Body {
-    fn from(bytes: Vec<u8>) -> Self {
-        Self { bytes, parsed: OnceLock::new() }
-    }
-}
-
-impl From<&str> for Body {
-    fn from(text: &str) -> Self {
-        text.as_bytes().to_vec().into()
-    }
-}
-
-impl From<&Value> for Body {
-    fn from(value: &Value) -> Self {
-        value.to_string().into_bytes().into()
-    }
-}
-
-#[derive(Serialize, Deserialize)]
-#[serde(untagged)]
-enum StoredBody {
-    Text(String),
-    Bytes { base64: String },
-}
-
-impl From<Body> for StoredBody {
-    fn from(body: Body) -> Self {
-        match String::from_utf8(body.bytes) {
-            Ok(text) => Self::Text(text),
-            Err(error) => Self::Bytes { base64: STANDARD.encode(error.as_bytes()) },
-        }
-    }
-}
-
-impl TryFrom<StoredBody> for Body {
-    type Error = base64::DecodeError;
-
-    fn try_from(stored: StoredBody) -> Result<Self, Self::Error> {
-        Ok(match stored {
-            StoredBody::Text(text) => text.into_bytes().into(),
-            StoredBody::Bytes { base64 } => STANDARD.decode(base64)?.into(),
-        })
     }
 }

@@ -3,16 +3,7 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
-use serde::{Deserialize, Serialize};
-
-use crate::transcript::{Event, Sent, Traffic};
-
-#[derive(Debug, Clone, Copy, PartialEq, Eq, Serialize, Deserialize)]
-#[serde(rename_all = "lowercase")]
-pub enum Transport {
-    Stdio,
-    Http,
-}
+use super::transcript::{Event, Sent, Traffic, Transport};
 
 /// Moves bytes and reports events. Whatever the provider does is an event, never an error.
 pub trait Link {
@@ -63,6 +54,11 @@ pub trait Link {
     /// The path of the provider's URL.
     fn path(&self) -> &str {
         ""
+    }
+
+    /// What the transport did on its own to reach the provider, such as following a redirect, each as a sentence.
+    fn detours(&self) -> Vec<String> {
+        Vec::new()
     }
 
     /// Opens a file that the provider cites, or says why it may not be read.

@@ -1,12 +1,18 @@
 //! Drives a link: sends, waits with a deadline, and keeps a broken provider from eating the run.
 
-mod throttle;
-
 use std::time::{Duration, Instant};
 
-use crate::judge::Judge;
-use crate::transcript::{Body, Ending, Entry, Event, Exchange, RequestHead, Sent};
-use crate::{CheckInfo, Link, Options, Transport};
+use super::body::{Body, Moment};
+use super::evidence;
+use super::judge::Judge;
+use super::link::Link;
+use super::observer::{Observer, Remark};
+use super::rule::Rule;
+use super::skip::SkipReason;
+use super::throttle::Throttle;
+use super::transcript::{Ending, Entry, Event, Exchange, RequestHead, Sent, Transport};
+use crate::basics::clean::Cleaner;
+use crate::settings::{Options, Selection};
 
 /// After this many timeouts or floods the remaining probes are not sent.
 const MAX_STALLS: usize = 3;
@@ -24,36 +30,9 @@ pub struct Blocked(pub String);
 
 pub type Step<T = ()> = Result<T, Blocked>;
 
-/// Sees a run as it happens.
-pub trait Observer {
-    fn entry(&mut self, _entry: &Entry) {}
-    /// A check starts; `done` of `total` are over.
-    fn check(&mut self, _name: &str, _done: usize, _total: usize) {}
-    /// Something arrived while an exchange was still open.
-    fn event(&mut self, _event: &Event) {}
-}
-
-impl Observer for () {}
-
-impl<A: Observer, B: Observer> Observer for (A, &mut B) {
-    fn entry(&mut self, entry: &Entry) {
-        self.0.entry(entry);
-        self.1.entry(entry);
-    }
-
-    fn check(&mut self, name: &str, done: usize, total: usize) {
-        self.0.check(name, done, total);
-        self.1.check(name, done, total);
-    }
-
-    fn event(&mut self, event: &Event) {
-        self.0.event(event);
-        self.1.event(event);
-    }
-}
-
 pub struct Session<'a> {
     pub link: &'a mut dyn Link,
+    /// The engine reads the limits. A protocol reads none of it, and is handed its own settings.
     pub options: &'a Options,
     pub judge: Judge,
     pub observer: &'a mut dyn Observer,
@@ -61,23 +40,27 @@ pub struct Session<'a> {
     pub check: &'static str,
     /// The seed of the generated request that is being sent.
     pub(crate) seed: Option<u64>,
-    /// The timeouts that a tool call has needed while it reported progress. Calls that ask for none get as many.
+    /// The timeouts that a slow request has needed while it showed signs of life. Others like it get as many.
     pub(crate) slowest_call: u32,
     /// When the process was started, until it first speaks.
     starting: Option<Instant>,
     /// How long the provider took to first speak.
     start_up: Option<Duration>,
+    is_ready: fn(&Exchange, &Event) -> bool,
+    epoch: Instant,
+    messages: u64,
     connected: bool,
     channel: u32,
     starts: usize,
     stalls: usize,
     losses: usize,
-    throttle: throttle::Throttle,
+    throttle: Throttle,
 }
 
 impl<'a> Session<'a> {
     pub fn new(link: &'a mut dyn Link, options: &'a Options, observer: &'a mut dyn Observer) -> Self {
         Self {
+            epoch: link.now(),
             link,
             options,
             judge: Judge::new(options.cleaner.clone()),
@@ -87,6 +70,12 @@ impl<'a> Session<'a> {
             slowest_call: 0,
             starting: None,
             start_up: None,
+            // A banner does not end the start-up: the provider may still be loading.
+            is_ready: |_, event| match event {
+                Event::Message { body, .. } => body.json().exists(),
+                other => matches!(other, Event::Head { .. }),
+            },
+            messages: 0,
             connected: false,
             channel: 0,
             starts: 0,
@@ -94,6 +83,23 @@ impl<'a> Session<'a> {
             losses: 0,
             throttle: Default::default(),
         }
+    }
+
+    /// The wait for one reply.
+    pub(crate) fn timeout(&self) -> Duration {
+        self.options.timeout
+    }
+
+    pub(crate) fn max_message_bytes(&self) -> usize {
+        self.options.max_message_bytes
+    }
+
+    pub(crate) fn cleaner(&self) -> &'a Cleaner {
+        &self.options.cleaner
+    }
+
+    pub(crate) fn selection(&self) -> &'a Selection {
+        &self.options.selection
     }
 
     pub fn is_http(&self) -> bool {
@@ -163,7 +169,8 @@ impl<'a> Session<'a> {
         self.send_with(exchange, body.into(), head)
     }
 
-    pub fn send_with(&mut self, exchange: &mut Exchange, body: Body, http: Option<RequestHead>) -> u32 {
+    pub fn send_with(&mut self, exchange: &mut Exchange, mut body: Body, http: Option<RequestHead>) -> u32 {
+        body.stamp(self.moment());
         self.channel += u32::from(http.is_some());
         let sent = Sent { channel: self.channel, body, http };
         self.link.send(&sent);
@@ -218,15 +225,16 @@ impl<'a> Session<'a> {
             }
             let left = deadline.saturating_duration_since(self.link.now());
             expired = left.is_zero();
-            for event in self.link.receive(left) {
+            for mut event in self.link.receive(left) {
                 if let Some(pause) = self.take_refusal(exchange, &event) {
                     deadline += pause;
                     continue;
                 }
-                if let Event::Message { body, .. } = &event {
+                if let Event::Message { body, .. } = &mut event {
+                    body.stamp(self.moment());
                     weight += body.weight();
                 }
-                self.note_start(&event);
+                self.note_start(exchange, &event);
                 self.observer.event(&event);
                 exchange.events.push(event);
             }
@@ -234,14 +242,36 @@ impl<'a> Session<'a> {
         true
     }
 
-    /// A banner does not end the start-up: the provider may still be loading.
-    fn note_start(&mut self, event: &Event) {
-        let speaks = match event {
-            Event::Message { body, .. } => ["type", "jsonrpc"].iter().any(|member| body.json().get(member).exists()),
-            Event::Head { .. } => true,
-            _ => false,
-        };
-        if let Some(started) = self.starting.take_if(|_| speaks) {
+    pub(crate) fn heed_throttling(&mut self) {
+        self.throttle.is_heeded = true;
+    }
+
+    /// Whether the server kept turning requests away, so that the last exchange shows nothing about it.
+    pub fn is_turned_away(&self) -> bool {
+        self.throttle.gave_up.is_some()
+    }
+
+    fn take_refusal(&mut self, exchange: &Exchange, event: &Event) -> Option<Duration> {
+        let had_given_up = self.is_turned_away();
+        let pause = self.throttle.take_refusal(self.link, exchange, event, self.options.timeout);
+        if let Some(reason) = self.throttle.gave_up.clone().filter(|_| !had_given_up) {
+            self.no_verdict(reason);
+        }
+        pause
+    }
+
+    fn moment(&mut self) -> Moment {
+        self.messages += 1;
+        Moment { order: self.messages, at: self.link.now() - self.epoch }
+    }
+
+    /// Says which event ends the start-up. Until it comes, a wait has the start limit.
+    pub(crate) fn ends_start_up_on(&mut self, is_ready: fn(&Exchange, &Event) -> bool) {
+        self.is_ready = is_ready;
+    }
+
+    fn note_start(&mut self, exchange: &Exchange, event: &Event) {
+        if let Some(started) = self.starting.take_if(|_| (self.is_ready)(exchange, event)) {
             self.start_up = self.start_up.max(Some(self.link.now() - started));
         }
     }
@@ -264,10 +294,34 @@ impl<'a> Session<'a> {
         self.judge.note(entry);
     }
 
+    fn remark(&mut self, remark: Remark) {
+        self.observer.remark(&remark);
+        self.judge.remark(&remark);
+    }
+
     /// Says why the current check, or one of its rules, has nothing to judge.
-    pub fn skip(&mut self, rule: Option<&crate::Rule>, reason: impl Into<String>) {
-        let rule = rule.map(|rule| rule.id.to_owned());
-        self.record(&Entry::Skipped { check: self.check.into(), rule, reason: reason.into() });
+    pub(crate) fn pass_over(&mut self, rule: Option<&Rule>, reason: SkipReason) {
+        self.remark(Remark::Skipped { check: self.check.into(), rule: rule.map(|rule| rule.id.into()), reason });
+    }
+
+    /// Tells the user something that gates nothing.
+    pub(crate) fn note(&mut self, sentence: String) {
+        self.remark(Remark::Note(sentence));
+    }
+
+    /// Why the first exchange of a run says nothing about the provider at all.
+    pub(crate) fn never_reached(&self, exchange: &Exchange) -> Option<String> {
+        let channel = exchange.sent.first()?.channel;
+        if let Some(error) = exchange.never_reached(channel) {
+            return Some(format!("unreachable: {error}"));
+        }
+        if let Some(status @ (401 | 403)) = exchange.status(channel) {
+            return Some(format!("it asks for credentials (HTTP {status}): pass them with --bearer-env or --header"));
+        }
+        let (_, status) = exchange.exit().filter(|_| exchange.messages().next().is_none())?;
+        let stderr = evidence::stderr_tail(&self.link.stderr(), self.cleaner());
+        let last_words = stderr.map_or(String::new(), |text| format!("; its stderr ends:\n{text}"));
+        Some(format!("could not start: the process {status} before it wrote a message{last_words}"))
     }
 
     pub fn no_verdict(&mut self, reason: impl Into<String>) {
@@ -280,17 +334,6 @@ impl<'a> Session<'a> {
 
     pub(crate) fn has_stalled(&self) -> bool {
         self.stalls > 0
-    }
-
-    /// Makes `check` the current one. Says whether it is selected and applies.
-    pub fn enter(&mut self, check: &'static CheckInfo, place: (usize, usize), gate: Option<String>) -> bool {
-        self.begin(check.name);
-        self.observer.check(check.name, place.0, place.1);
-        let applies = gate.is_none();
-        if let Some(reason) = gate {
-            self.skip(None, reason);
-        }
-        applies && self.options.selection.has_check(check)
     }
 
     /// Records how the current check's probes ended.

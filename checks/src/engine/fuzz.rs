@@ -4,9 +4,9 @@
 
 use serde_json::{Value, json};
 
-use crate::random::Random;
-use crate::session::{Session, Step};
-use crate::shrink::shrink;
+use super::session::{Session, Step};
+use crate::basics::random::Random;
+use crate::json::shrink::shrink;
 
 /// Shrinking a crash costs a start for each try.
 const MAX_RESTARTS_TO_SHRINK: usize = 40;

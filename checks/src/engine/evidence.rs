@@ -2,50 +2,74 @@
 
 use serde_json::Value;
 
-use crate::clean::{Cleaner, escape, head, shorten, tail};
+use super::body::Body;
+use super::report::{Excerpt, Finding};
+use super::transcript::{Event, Exchange, Headers, Sent};
+use crate::basics::clean::{Cleaner, escape, head, shorten, tail};
 use crate::json::{pointer_to, span_of};
-use crate::report::{Excerpt, Finding};
-use crate::transcript::{Body, Event, Exchange, Headers, Sent};
 
 const MESSAGE_CHARS: usize = 600;
 const CONTEXT_CHARS: usize = 200;
 const SHOWN_MESSAGES: usize = 6;
 const STDERR_LINES: usize = 12;
 
-/// What in an exchange a finding is about.
+/// Where in an exchange a fault shows.
 #[derive(Clone, Copy)]
-pub enum Subject<'a> {
+pub enum Place<'a> {
     Whole,
     Message(&'a Body),
     Part(&'a Value),
 }
 
-pub fn attach(finding: &mut Finding, exchange: &Exchange, subject: Subject, cleaner: &Cleaner) {
+pub fn attach(finding: &mut Finding, exchange: &Exchange, place: Place, cleaner: &Cleaner) {
     let requests = exchange.sent.iter().take(SHOWN_MESSAGES).map(|sent| request(sent, cleaner));
     finding.request = Some(requests.collect::<Vec<_>>().join("\n")).filter(|text| !text.is_empty());
     finding.stderr = exchange.events.iter().find_map(|event| match event {
         Event::Exited { stderr, .. } => stderr_tail(stderr, cleaner),
         _ => None,
     });
-    let located = exchange.messages().find_map(|(_, body)| match subject {
-        Subject::Message(wanted) if std::ptr::eq(wanted, body) => Some((body, String::new())),
-        Subject::Part(part) => Some((body, pointer_to(body.json().value()?, part)?)),
-        _ => None,
-    });
-    finding.reply = match located {
+    finding.reply = match locate(exchange, place) {
         Some((body, pointer)) => {
-            finding.pointer = Some(cleaner.line(&pointer, CONTEXT_CHARS)).filter(|p| !p.is_empty());
+            finding.pointer = shown(&pointer, cleaner);
             Some(marked(body, &pointer, cleaner))
         }
         None => everything(exchange, cleaner),
     };
 }
 
-/// The last lines of a provider's stderr, made safe.
+/// The message that holds the place, and the JSON Pointer within it.
+fn locate<'e>(exchange: &'e Exchange, place: Place) -> Option<(&'e Body, String)> {
+    exchange.messages().find_map(|(_, body)| match place {
+        Place::Message(wanted) if std::ptr::eq(wanted, body) => Some((body, String::new())),
+        Place::Part(part) => Some((body, pointer_to(body.json().value()?, part)?)),
+        _ => None,
+    })
+}
+
+fn shown(pointer: &str, cleaner: &Cleaner) -> Option<String> {
+    Some(cleaner.line(pointer, CONTEXT_CHARS)).filter(|pointer| !pointer.is_empty())
+}
+
+/// The place alone, for a finding among so many that excerpts of a long reply would take too long to cut.
+pub(crate) fn pointer(exchange: &Exchange, place: Place, cleaner: &Cleaner) -> Option<String> {
+    shown(&locate(exchange, place)?.1, cleaner)
+}
+
+/// The line that names an uncaught error. Its stack frames are indented, or have no such word before a colon.
+fn is_headline(line: &str) -> bool {
+    let label = line.split_once(':').map_or(String::new(), |(label, _)| label.to_lowercase());
+    !line.starts_with(char::is_whitespace) && ["error", "exception", "panic", "fatal"].iter().any(|w| label.contains(w))
+}
+
+/// The last lines of a provider's stderr, made safe, with the start of an error that a long stack has pushed out.
 pub fn stderr_tail(stderr: &str, cleaner: &Cleaner) -> Option<String> {
     let lines: Vec<_> = stderr.trim_end().lines().collect();
-    let last = &lines[lines.len().saturating_sub(STDERR_LINES)..];
-    let clean: Vec<_> = last.iter().map(|line| cleaner.line(line, CONTEXT_CHARS)).collect();
+    let (start, half) = (lines.len().saturating_sub(STDERR_LINES), STDERR_LINES / 2);
+    let kept = match lines.iter().rposition(|line| is_headline(line)).filter(|headline| *headline < start) {
+        Some(headline) => [&lines[headline..headline + half], &["…"], &lines[start + half + 1..]].concat(),
+        None => lines[start..].to_vec(),
+    };
+    let clean: Vec<_> = kept.iter().map(|line| cleaner.line(line, CONTEXT_CHARS)).collect();
     (!clean.is_empty()).then(|| clean.join("\n"))
 }
 
@@ -75,7 +99,8 @@ pub fn event(event: &Event, cleaner: &Cleaner) -> Option<String> {
         Event::Unframed { problem, .. } => format!("({problem})"),
         Event::Head { status, headers, .. } => {
             let tells = |name: &str| {
-                name.starts_with("mcp-") || ["content-type", "www-authenticate", "location"].contains(&name)
+                ["content-type", "www-authenticate", "location"].contains(&name)
+                    || ["-session-id", "-protocol-version"].iter().any(|ending| name.ends_with(ending))
             };
             format!("HTTP {status}{}", header_list(headers, tells))
         }

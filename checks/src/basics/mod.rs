@@ -1,0 +1,6 @@
+//! Small tools that know nothing of JSON messages or of judging.
+
+pub mod clean;
+pub(crate) mod fingerprint;
+pub mod random;
+pub(crate) mod sample;

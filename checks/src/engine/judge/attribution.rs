@@ -1,0 +1,40 @@
+//! Tells what a provider inherits from its SDK from what its author wrote.
+
+use std::panic::{RefUnwindSafe, UnwindSafe};
+
+use crate::engine::rule::Rule;
+use crate::engine::transcript::{Entry, Exchange};
+use crate::json::Node;
+
+/// Something that an SDK does by itself, and that breaks a rule.
+#[derive(Debug, PartialEq)]
+pub(crate) struct Habit {
+    /// Such as `TypeScript SDK 1.x`.
+    pub sdk: &'static str,
+    /// What the author can do about it, if anything.
+    pub advice: &'static str,
+}
+
+/// One time that a rule broke.
+pub(crate) struct Sighting<'a> {
+    pub rule: &'static Rule,
+    pub revision: Option<&'a str>,
+    pub exchange: &'a Exchange,
+    /// The part of a reply that the fault points at.
+    pub place: Option<Node<'a>>,
+}
+
+/// What is known of the SDKs of one protocol.
+///
+/// Each sighting is matched on its own, so an author's mistake is never counted in with a habit. Which SDK it is may
+/// show only later in the run, so that is asked last.
+pub(crate) trait Heritage: Send + Sync + UnwindSafe + RefUnwindSafe {
+    /// Sees every entry, before it is audited.
+    fn read(&mut self, entry: &Entry);
+
+    /// The habits, of any SDK, that look exactly like this.
+    fn habits(&self, sighting: &Sighting) -> Vec<&'static Habit>;
+
+    /// Whether the run has left no doubt that the provider is built on this SDK.
+    fn is_built_on(&self, sdk: &str) -> bool;
+}

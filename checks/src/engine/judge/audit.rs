@@ -1,0 +1,169 @@
+//! How a check tells the judge what it saw.
+
+use super::attribution::Sighting;
+use super::docket::{Judge, MESSAGE_CHARS};
+use super::fault::Fault;
+use super::subjects::Subjects;
+use super::tally::{Breach, MAX_PROBES_PER_FINDING, Owner, Tally};
+use crate::engine::evidence::{self, Place};
+use crate::engine::report::{Finding, FullFinding};
+use crate::engine::rule::Rule;
+use crate::engine::skip::{SkipKind, SkipReason};
+use crate::engine::transcript::Exchange;
+
+/// Beyond these numbers of findings, under one rule and in one run, further subjects are counted together.
+const MAX_FINDINGS_PER_RULE: usize = 1000;
+const MAX_SUBJECT_FINDINGS: usize = 5000;
+/// Under one rule and in one exchange, this many findings get an excerpt of the reply.
+const MAX_EXCERPTS: usize = 16;
+
+/// One check's view of the judge while it reads one exchange.
+pub struct Audit<'a> {
+    judge: &'a mut Judge,
+    check: &'static str,
+    exchange: &'a Exchange,
+    subjects: Option<&'a Subjects<'a>>,
+    /// The rule of each excerpt that was cut.
+    excerpts: Vec<&'static str>,
+}
+
+impl Judge {
+    /// Observations on `check`, with `exchange` as their evidence.
+    pub fn audit<'a>(&'a mut self, check: &'static str, exchange: &'a Exchange) -> Audit<'a> {
+        Audit { judge: self, check, exchange, subjects: None, excerpts: Vec::new() }
+    }
+}
+
+impl<'a> Audit<'a> {
+    pub(crate) fn among(self, subjects: &'a Subjects<'a>) -> Self {
+        Self { subjects: Some(subjects), ..self }
+    }
+
+    /// None for a rule of another revision, which is then neither held nor broken.
+    fn tally(&mut self, rule: &'static Rule) -> Option<&mut Tally> {
+        let applies = rule.applies_to(self.judge.revision.as_deref());
+        applies.then(|| self.judge.tallies.entry((self.check, rule.id)).or_default())
+    }
+
+    /// Whether this check sent the exchange itself.
+    pub fn is_own(&self) -> bool {
+        self.exchange.check == self.check
+    }
+
+    pub fn held(&mut self, rule: &'static Rule) {
+        let Some(tally) = self.tally(rule) else { return };
+        tally.held += 1;
+        if let Some(used) = self.subjects.and_then(|subjects| subjects.addressed.as_ref()) {
+            self.judge.census.tried.add(used.kind.noun, &used.name, Some(rule.id));
+        }
+    }
+
+    /// Records a rule as judged, without making that evidence for the check's pass.
+    pub fn held_in_passing(&mut self, rule: &'static Rule) {
+        self.tally(rule);
+    }
+
+    /// Records the rule as held or broken, and passes `holds` on.
+    pub fn expect<'f>(&mut self, rule: &'static Rule, holds: bool, fault: impl FnOnce() -> Fault<'f>) -> bool {
+        if holds {
+            self.held(rule)
+        } else {
+            self.broke(rule, fault())
+        }
+        holds
+    }
+
+    /// Records the rule as held when there are no faults, else each fault.
+    pub fn expect_none<'f>(&mut self, rule: &'static Rule, faults: impl IntoIterator<Item = Fault<'f>>) -> bool {
+        let holds = faults.into_iter().map(|fault| self.broke(rule, fault)).count() == 0;
+        if holds {
+            self.held(rule);
+        }
+        holds
+    }
+
+    /// Says why a rule could not be judged here. It shows only if the rule is never judged.
+    pub(crate) fn pass_over(&mut self, rule: &'static Rule, reason: SkipReason) {
+        self.judge.skip(self.check, Some(rule.id), reason);
+    }
+
+    /// The same, where there was simply nothing to judge.
+    pub fn cannot_judge(&mut self, rule: &'static Rule, reason: impl FnOnce() -> String) {
+        self.pass_over(rule, SkipReason::new(SkipKind::NothingToJudge, reason()));
+    }
+
+    /// Says that a rule was not judged on one thing. It shows even if the rule holds on others.
+    pub fn left_out(&mut self, rule: &'static Rule, reason: impl FnOnce() -> String) {
+        if self.tally(rule).is_some_and(|tally| tally.left_out.is_none()) {
+            let reason = self.judge.cleaner.line(&reason(), MESSAGE_CHARS);
+            self.judge.tallies.entry((self.check, rule.id)).or_default().left_out = Some(reason);
+        }
+    }
+
+    fn owner(&self, rule: &'static Rule, fault: &Fault) -> Owner {
+        let listed = || match fault.place {
+            Place::Part(part) => self.subjects?.holding(part),
+            _ => None,
+        };
+        let used = self.subjects.and_then(|subjects| subjects.addressed.as_ref());
+        let Some((subject, is_used)) = (fault.subject.as_ref().or_else(listed).map(|subject| (subject, false)))
+            .or(used.map(|subject| (subject, true)))
+        else {
+            return Owner::Provider;
+        };
+        let name = self.judge.cleaner.line(&subject.name, MESSAGE_CHARS);
+        let (owner, judge) = (Owner::Subject(format!("{} {name}", subject.kind.noun), is_used), &*self.judge);
+        let tally = &judge.tallies[&(self.check, rule.id)];
+        let has_room = tally.breaches.len() < MAX_FINDINGS_PER_RULE && judge.subject_findings < MAX_SUBJECT_FINDINGS;
+        if has_room || tally.knows(&judge.revision, &owner) { owner } else { Owner::Others }
+    }
+
+    pub fn broke(&mut self, rule: &'static Rule, fault: Fault) {
+        if self.tally(rule).is_none() {
+            return;
+        }
+        let (owner, exchange) = (self.owner(rule, &fault), self.exchange);
+        let Judge { tallies, cleaner, revision, heritage, subject_findings, .. } = &mut *self.judge;
+        let sighting = Sighting { rule, revision: revision.as_deref(), exchange, place: fault.node };
+        let habits = heritage.as_ref().map_or(Vec::new(), |heritage| heritage.habits(&sighting));
+        let clean = |text: &str| cleaner.line(text, MESSAGE_CHARS);
+        let generated = exchange.seed.zip(exchange.sent.first().map(|sent| sent.body.bytes().len()));
+        let mut describe = || {
+            let mut finding = FullFinding::from(Finding::new(rule, clean(&fault.message)));
+            match &owner {
+                Owner::Subject(subject, is_used) => {
+                    (finding.subject, finding.in_use) = (Some(subject.clone()), *is_used)
+                }
+                Owner::Others => finding.message += "; the count is of all further subjects",
+                Owner::Provider => {}
+            }
+            finding.revision = revision.clone();
+            finding.expected = fault.expected.as_deref().map(clean);
+            finding.actual = fault.actual().as_deref().map(clean);
+            finding.fix = fault.fix.as_ref().map_or(rule.fix.into(), |fix| cleaner.line(fix, 2 * MESSAGE_CHARS));
+            finding.probes.insert(clean(&exchange.probe));
+            if self.excerpts.iter().filter(|cut| **cut == rule.id).count() < MAX_EXCERPTS {
+                self.excerpts.push(rule.id);
+                evidence::attach(&mut finding, exchange, fault.place, cleaner);
+            } else {
+                finding.pointer = evidence::pointer(exchange, fault.place, cleaner);
+            }
+            finding
+        };
+        let tally = tallies.entry((self.check, rule.id)).or_default();
+        let Some(known) = tally.find(revision, &owner, &fault.cause, &habits) else {
+            let (finding, shown_by) = (describe(), exchange.check.clone());
+            *subject_findings += usize::from(finding.subject.is_some());
+            return tally.add(Breach { owner, cause: fault.cause, habits, shown_by, generated, finding });
+        };
+        let count = known.finding.count + 1;
+        if known.generated.zip(generated).is_some_and(|(old, new)| new.0 == old.0 && new.1 < old.1) {
+            // The same seed, shrunk: the shorter request is the better evidence.
+            (known.finding, known.generated) = (describe(), generated);
+        } else if known.finding.probes.len() < MAX_PROBES_PER_FINDING && !known.finding.probes.contains(&exchange.probe)
+        {
+            known.finding.probes.insert(clean(&exchange.probe));
+        }
+        known.finding.count = count;
+    }
+}

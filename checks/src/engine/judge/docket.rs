@@ -1,0 +1,143 @@
+//! All that the judge has been told in one run.
+
+use std::collections::{BTreeMap, HashMap};
+
+use serde_json::Value;
+
+use super::attribution::Heritage;
+use super::subjects::{Census, Subjects};
+use super::tally::Tally;
+use crate::basics::clean::Cleaner;
+use crate::engine::observer::Remark;
+use crate::engine::report::{Declared, Finding, Note};
+use crate::engine::skip::SkipReason;
+use crate::engine::transcript::Entry;
+
+pub(super) const MESSAGE_CHARS: usize = 300;
+const MAX_REASON_LINES: usize = 16;
+const MAX_NOTES: usize = 100;
+
+#[derive(Default)]
+pub struct Judge {
+    pub(super) cleaner: Cleaner,
+    /// The name of the protocol that the transcript is of.
+    pub(crate) suite: Option<&'static str>,
+    pub(super) revision: Option<String>,
+    /// Every revision that was judged.
+    pub(super) revisions: Vec<Option<String>>,
+    /// By check and rule.
+    pub(super) tallies: HashMap<(&'static str, &'static str), Tally>,
+    /// How many findings have a subject.
+    pub(super) subject_findings: usize,
+    /// By check and, where it is about one, rule.
+    pub(super) skips: HashMap<(String, Option<String>), SkipReason>,
+    pub(super) blocked: Vec<(String, String)>,
+    pub(super) no_verdict: Option<String>,
+    pub(super) declared: Vec<Declared>,
+    pub(super) census: Census,
+    pub(super) heritage: Option<Box<dyn Heritage>>,
+    pub(super) notes: Vec<Note>,
+    pub(super) answer: Option<Value>,
+}
+
+impl Judge {
+    pub fn new(cleaner: Cleaner) -> Self {
+        Self { cleaner, ..Self::default() }
+    }
+
+    pub(crate) fn consult(&mut self, heritage: impl Heritage + 'static) {
+        self.heritage = Some(Box::new(heritage));
+    }
+
+    /// Takes in what an entry says about the run as a whole.
+    pub fn note(&mut self, entry: &Entry) {
+        self.heritage.iter_mut().for_each(|heritage| heritage.read(entry));
+        let clean = |text: &str| self.cleaner.line(text, 2 * MESSAGE_CHARS);
+        match entry {
+            Entry::Begin { protocol, revision, .. } => {
+                self.suite = Some(protocol.name());
+                self.revision = revision.as_deref().map(clean);
+                self.revisions.push(self.revision.clone());
+            }
+            Entry::Skipped { check, rule, reason } => {
+                self.skip(check, rule.as_deref(), SkipReason::from_stored(reason))
+            }
+            Entry::Blocked { check, reason } => self.blocked.push((clean(check), clean(reason))),
+            Entry::NoVerdict { reason } => {
+                // It may end in a stack trace, which keeps its lines.
+                let reason = self.cleaner.redact(reason);
+                let lines: Vec<_> = reason.lines().take(MAX_REASON_LINES).map(clean).collect();
+                self.no_verdict.get_or_insert(lines.join("\n"));
+            }
+            Entry::Connected | Entry::Exchange(_) | Entry::Rehashed { .. } | Entry::Egress(_) => {}
+        }
+    }
+
+    pub fn remark(&mut self, remark: &Remark) {
+        match remark {
+            Remark::Skipped { check, rule, reason } => self.skip(check, rule.as_deref(), reason.clone()),
+            Remark::Note(sentence) => {
+                let note = Note { message: self.cleaner.line(sentence, 2 * MESSAGE_CHARS) };
+                if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
+                    self.notes.push(note);
+                }
+            }
+        }
+    }
+
+    /// Of several reasons, as in two revisions, the one that says most stays.
+    pub(super) fn skip(&mut self, check: &str, rule: Option<&str>, mut reason: SkipReason) {
+        let key = (check.to_owned(), rule.map(str::to_owned));
+        if self.skips.get(&key).is_none_or(|known| reason.kind < known.kind) {
+            reason.text = self.cleaner.line(&reason.text, 2 * MESSAGE_CHARS);
+            reason.flag = reason.flag.map(|flag| crate::basics::clean::escape(&flag));
+            self.skips.insert(key, reason);
+        }
+    }
+
+    /// Counts what an exchange lists and uses.
+    pub(crate) fn meet(&mut self, subjects: &Subjects) {
+        self.census.add(subjects);
+    }
+
+    /// Keeps what the provider declared, once for each revision.
+    pub fn declare(&mut self, name: &str, version: &str, revision: &str, capabilities: &Value) {
+        let [name, version, revision] = [name, version, revision].map(|text| self.cleaner.line(text, 100));
+        if self.declared.iter().all(|known| known.revision != revision) {
+            let capabilities = self.cleaner.value(capabilities, 50);
+            self.declared.push(Declared { name, version, revision, capabilities });
+        }
+    }
+
+    pub fn show_answer(&mut self, answer: &Value) {
+        self.answer.get_or_insert_with(|| self.cleaner.value(answer, 100));
+    }
+
+    /// Forgets every observation, so that the next ones stand alone.
+    pub fn start_over(&mut self) {
+        (self.tallies, self.subject_findings) = Default::default();
+    }
+
+    pub fn declared(&self) -> &[Declared] {
+        &self.declared
+    }
+
+    /// How often each rule has been broken.
+    pub(crate) fn sightings(&self) -> BTreeMap<&'static str, usize> {
+        let mut counts = BTreeMap::new();
+        for ((_, rule), tally) in &self.tallies {
+            tally.breaches.iter().for_each(|breach| *counts.entry(*rule).or_default() += breach.finding.count);
+        }
+        counts
+    }
+
+    /// Every finding so far, with its check.
+    pub fn findings(&self) -> Vec<(&'static str, &Finding)> {
+        let mut all = Vec::new();
+        for ((check, _), tally) in &self.tallies {
+            all.extend(tally.breaches.iter().map(|breach| (*check, &*breach.finding)));
+        }
+        all.sort_by_key(|(check, finding)| (finding.level, *check, &finding.rule));
+        all
+    }
+}

@@ -1,0 +1,16 @@
+//! Collects observations. A check says that a rule held or broke; it never gives a status itself.
+
+mod attribution;
+mod audit;
+mod docket;
+mod fault;
+mod subjects;
+mod tally;
+mod verdict;
+
+pub(crate) use attribution::{Habit, Heritage, Sighting};
+pub use audit::Audit;
+pub use docket::Judge;
+pub use fault::Fault;
+pub(crate) use subjects::{Subject, SubjectKind, Subjects};
+pub use verdict::Reporting;

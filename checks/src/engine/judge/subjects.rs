@@ -1,0 +1,110 @@
+//! The things that a provider offers, each of which has findings of its own.
+
+use std::borrow::Cow;
+use std::collections::{HashMap, HashSet};
+use std::sync::OnceLock;
+
+use serde_json::Value;
+
+use crate::basics::fingerprint::fingerprint;
+use crate::engine::report::{Offer, Tried};
+
+/// Of one kind, more than this are not counted.
+const MAX_COUNTED: usize = 200_000;
+
+#[derive(Debug, PartialEq)]
+pub(crate) struct SubjectKind {
+    /// One word, such as `tool`.
+    pub noun: &'static str,
+    /// What using one is called, such as `called`. None for what is only looked at.
+    pub verb: Option<&'static str>,
+    /// The flag without which none is used.
+    pub flag: Option<&'static str>,
+}
+
+#[derive(Debug, Clone)]
+pub(crate) struct Subject<'e> {
+    pub kind: &'static SubjectKind,
+    pub name: Cow<'e, str>,
+}
+
+impl SubjectKind {
+    pub fn named<'e>(&'static self, name: impl Into<Cow<'e, str>>) -> Subject<'e> {
+        Subject { kind: self, name: name.into() }
+    }
+}
+
+/// The subjects of one exchange.
+#[derive(Default)]
+pub(crate) struct Subjects<'e> {
+    /// The one that the request uses.
+    pub(super) addressed: Option<Subject<'e>>,
+    /// Those that the replies describe, each with its part of the reply.
+    listed: Vec<(Subject<'e>, &'e Value)>,
+    /// From the address of a value to the listed subject that holds it. Only a fault pays for this.
+    holders: OnceLock<HashMap<usize, usize>>,
+}
+
+fn address(value: &Value) -> usize {
+    std::ptr::from_ref(value) as usize
+}
+
+impl<'e> Subjects<'e> {
+    pub fn new(addressed: Option<Subject<'e>>, listed: Vec<(Subject<'e>, &'e Value)>) -> Self {
+        Self { addressed, listed, holders: OnceLock::new() }
+    }
+
+    pub(super) fn holding(&self, part: &Value) -> Option<&Subject<'e>> {
+        let holders = self.holders.get_or_init(|| {
+            let mut open: Vec<_> = self.listed.iter().map(|(_, item)| *item).zip(0..).collect();
+            let mut holders = HashMap::new();
+            while let Some((value, index)) = open.pop() {
+                holders.insert(address(value), index);
+                let members = value.as_object().into_iter().flat_map(|members| members.values());
+                open.extend(value.as_array().into_iter().flatten().chain(members).map(|inner| (inner, index)));
+            }
+            holders
+        });
+        holders.get(&address(part)).map(|index| &self.listed[*index].0)
+    }
+}
+
+/// The subjects of a whole run.
+#[derive(Default)]
+pub(super) struct Census {
+    pub tried: Tried,
+    /// For each kind, how many were listed, and which were used.
+    kinds: Vec<(&'static SubjectKind, usize, HashSet<u64>)>,
+}
+
+impl Census {
+    fn index_of(&mut self, kind: &'static SubjectKind) -> usize {
+        self.kinds.iter().position(|(known, ..)| known.noun == kind.noun).unwrap_or_else(|| {
+            self.kinds.push((kind, 0, HashSet::new()));
+            self.kinds.len() - 1
+        })
+    }
+
+    pub fn add(&mut self, subjects: &Subjects) {
+        for (Subject { kind, name }, _) in &subjects.listed {
+            let index = self.index_of(kind);
+            let listed = &mut self.kinds[index].1;
+            *listed += usize::from(*listed < MAX_COUNTED && self.tried.add(kind.noun, name, None));
+        }
+        if let Some(Subject { kind, name }) = &subjects.addressed {
+            let index = self.index_of(kind);
+            self.kinds[index].2.insert(fingerprint(name));
+        }
+    }
+
+    pub fn offers(&self) -> Vec<Offer> {
+        let offer = |(kind, listed, used): &(&SubjectKind, usize, HashSet<u64>)| Offer {
+            kind: kind.noun.into(),
+            count: used.len().max(*listed),
+            verb: kind.verb.map(str::to_owned),
+            tried: used.len(),
+            flag: kind.flag.map(str::to_owned),
+        };
+        self.kinds.iter().map(offer).collect()
+    }
+}

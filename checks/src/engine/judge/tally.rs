@@ -1,0 +1,96 @@
+//! What was seen of one rule in one check.
+
+use std::collections::HashMap;
+
+use super::attribution::Habit;
+use crate::engine::report::FullFinding;
+
+/// Different causes for one subject are kept apart up to this number, then counted together.
+const MAX_CAUSES: usize = 8;
+pub(super) const MAX_PROBES_PER_FINDING: usize = 64;
+
+#[derive(Default)]
+pub(super) struct Tally {
+    pub held: usize,
+    /// The first thing that the rule could not be judged on.
+    pub left_out: Option<String>,
+    pub breaches: Vec<Breach>,
+    /// Where the breaches of each revision and owner are.
+    by_owner: HashMap<(Option<String>, Owner), Vec<usize>>,
+}
+
+/// Whose fault a breach is.
+#[derive(Clone, PartialEq, Eq, Hash)]
+pub(super) enum Owner {
+    Provider,
+    /// With whether it was in use.
+    Subject(String, bool),
+    /// All the subjects beyond the limit.
+    Others,
+}
+
+pub(super) struct Breach {
+    pub owner: Owner,
+    /// Tells faults under one rule apart.
+    pub cause: String,
+    /// The habits that each of its sightings looked like.
+    pub habits: Vec<&'static Habit>,
+    /// The check whose probe showed it.
+    pub shown_by: String,
+    /// For a generated request: its seed and its length.
+    pub generated: Option<(u64, usize)>,
+    pub finding: FullFinding,
+}
+
+impl Tally {
+    pub fn knows(&self, revision: &Option<String>, owner: &Owner) -> bool {
+        self.by_owner.contains_key(&(revision.clone(), owner.clone()))
+    }
+
+    /// The breach that such a sighting is counted in, if it is not a new one.
+    pub fn find(
+        &mut self,
+        revision: &Option<String>,
+        owner: &Owner,
+        cause: &str,
+        habits: &[&'static Habit],
+    ) -> Option<&mut Breach> {
+        let own = self.by_owner.get(&(revision.clone(), owner.clone()))?;
+        let is_same = |index: &&usize| self.breaches[**index].cause == cause && self.breaches[**index].habits == habits;
+        let index = *own.iter().find(is_same).or(own.get(MAX_CAUSES - 1))?;
+        let breach = &mut self.breaches[index];
+        breach.habits.retain(|habit| habits.contains(habit));
+        Some(breach)
+    }
+
+    pub fn add(&mut self, breach: Breach) {
+        let key = (breach.finding.revision.clone(), breach.owner.clone());
+        self.by_owner.entry(key).or_default().push(self.breaches.len());
+        self.breaches.push(breach);
+    }
+
+    /// One finding for each cause and subject. A cause that also shows with no subject is the provider's, and is one.
+    pub fn findings(&self, is_built_on: impl Fn(&str) -> bool) -> Vec<(&Breach, FullFinding)> {
+        let mut breaches: Vec<_> = self.breaches.iter().collect();
+        breaches.sort_by_key(|breach| (&breach.finding.revision, breach.owner != Owner::Provider));
+        let (mut all, mut places) = (Vec::<(&Breach, FullFinding)>::new(), HashMap::<_, usize>::new());
+        for breach in breaches {
+            let habit = breach.habits.iter().find(|habit| is_built_on(habit.sdk));
+            let key = |owner| (&breach.finding.revision, &breach.cause, habit.map(|habit| habit.advice), owner);
+            if let Some(place) = places.get(&key(&Owner::Provider)).or(places.get(&key(&breach.owner))) {
+                let known = &mut all[*place].1;
+                let room = MAX_PROBES_PER_FINDING.saturating_sub(known.probes.len());
+                known.count += breach.finding.count;
+                known.probes.extend(breach.finding.probes.iter().take(room).cloned());
+                continue;
+            }
+            let mut finding = breach.finding.clone();
+            if let Some(habit) = habit {
+                (finding.inherited_from, finding.fix) = (Some(habit.sdk.into()), habit.advice.into());
+            }
+            places.insert(key(&breach.owner), all.len());
+            all.push((breach, finding));
+        }
+        all
+    }
+}

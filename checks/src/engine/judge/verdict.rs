@@ -1,0 +1,126 @@
+//! Derives each check's status, and the verdict, from what was observed.
+
+use std::collections::BTreeSet;
+use std::ops::Not;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::docket::Judge;
+use super::tally::Breach;
+use crate::basics::clean::{counted, escape};
+use crate::engine::report::{FullCheck, FullFinding, FullReport, FullSkip, Status};
+use crate::engine::rule::{CheckInfo, Rule};
+use crate::engine::skip::{SkipKind, SkipReason};
+use crate::settings::Selection;
+
+/// What the user asked of a run, as far as it shapes the report.
+#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Reporting {
+    pub target: String,
+    pub selection: Selection,
+    pub deny_warnings: bool,
+    /// What the provider inherits from its SDK fails no check.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub allow_inherited: bool,
+    /// The command that repeats the run, split where `--only` goes.
+    pub command: Option<(String, String)>,
+}
+
+impl Judge {
+    pub fn conclude(&self, suite: &str, checks: &[&'static CheckInfo], asked: &Reporting) -> FullReport {
+        let tried = Some(Arc::new(self.census.tried.clone()));
+        let concluded = |check: &&CheckInfo| FullCheck { tried: tried.clone(), ..self.check(check, checks, asked) };
+        let blocked = self.blocked.first().map(|(check, reason)| format!("{check} was blocked: {reason}"));
+        let (target, gap) = (self.cleaner.line(&asked.target, 2000), self.no_verdict.clone().or(blocked));
+        let mut report = FullReport::new(target, suite, checks.iter().map(concluded).collect(), gap);
+        if let (Some(reason), None) = (&mut report.reason, &report.incomplete) {
+            let wanted = report.checks.iter().filter(|check| check.skipped != Some(SkipKind::Deselected));
+            reason.extend(wanted.take(4).map(|check| format!("; {} was skipped: {}", check.name, check.evidence)));
+        }
+        (report.declared, report.offers) = (self.declared.clone(), self.census.offers());
+        (report.notes, report.answer) = (self.notes.clone(), self.answer.clone());
+        report
+    }
+
+    fn skip_reason(&self, check: &CheckInfo, rule: Option<&Rule>) -> Option<SkipReason> {
+        self.skips.get(&(check.name.into(), rule.map(|rule| rule.id.into()))).cloned()
+    }
+
+    fn check(&self, check: &CheckInfo, all: &[&'static CheckInfo], asked: &Reporting) -> FullCheck {
+        let (mut findings, mut skips, mut held, mut observations) = (Vec::new(), Vec::new(), Vec::new(), 0);
+        let mut judged = BTreeSet::new();
+        let is_built_on = |sdk: &str| self.heritage.as_ref().is_some_and(|heritage| heritage.is_built_on(sdk));
+        for rule in check.rules {
+            let (tally, mut skip) =
+                (self.tallies.get(&(check.name, rule.id)), |reason| skips.push(FullSkip::new(rule.id, reason)));
+            let is_in_force = self.revisions.is_empty() || self.revisions.iter().any(|r| rule.applies_to(r.as_deref()));
+            match tally {
+                _ if !asked.selection.has_rule(check.name, rule.id) => skip(SkipKind::Deselected.into()),
+                None if !is_in_force => skip(SkipReason::other_revision()),
+                None => skip(self.skip_reason(check, Some(rule)).unwrap_or(SkipKind::NothingToJudge.into())),
+                Some(tally) => {
+                    tally.left_out.iter().for_each(|reason| skip(SkipReason::new(SkipKind::InPart, reason)));
+                    if tally.breaches.is_empty() && tally.held > 0 {
+                        held.push(rule.id);
+                        observations += tally.held;
+                    }
+                    if tally.held > 0 || !tally.breaches.is_empty() || tally.left_out.is_none() {
+                        judged.insert(rule.id.to_owned());
+                    }
+                    for (breach, mut finding) in tally.findings(is_built_on) {
+                        finding.allowed = asked.allow_inherited && finding.inherited_from.is_some();
+                        finding.reproduce = self.reproduce(check, all, breach, asked);
+                        findings.push(finding);
+                    }
+                }
+            }
+        }
+        findings.sort_by_key(|finding: &FullFinding| (finding.allowed, finding.level));
+        let passed = |evidence: String| FullCheck::new(check.name, Status::Pass, evidence);
+        let blocked = self.blocked.iter().find(|(name, _)| name == check.name);
+        let concluded = if let Some(failure) = findings.iter().find(|finding| finding.fails(asked.deny_warnings)) {
+            FullCheck::new(check.name, Status::Fail, &failure.message)
+        } else if !asked.selection.has_check(check) {
+            FullCheck::skipped(check.name, SkipKind::Deselected.into())
+        } else if let Some((_, why)) = blocked {
+            FullCheck::skipped(check.name, SkipReason::because(SkipKind::Blocked, why))
+        } else if !held.is_empty() {
+            passed(format!("{} held in {}", held.join(", "), counted(observations, "observation")))
+        } else if findings.iter().any(|finding| finding.allowed) {
+            passed("only what is inherited, or warnings".into())
+        } else if !findings.is_empty() {
+            passed("only warnings".into())
+        } else {
+            FullCheck::skipped(check.name, self.why_unjudged(check, &skips, asked))
+        };
+        if concluded.status == Status::Skipped {
+            skips.clear();
+        }
+        // A check that was cut short did not see all that its rules are about.
+        judged.retain(|_| blocked.is_none());
+        FullCheck { findings, skips, judged: Some(judged), ..concluded }
+    }
+
+    fn why_unjudged(&self, check: &CheckInfo, skips: &[FullSkip], asked: &Reporting) -> SkipReason {
+        let mut selected = check.rules.iter().filter(|rule| asked.selection.has_rule(check.name, rule.id));
+        let of_a_rule = || selected.find_map(|rule| self.skip_reason(check, Some(rule)));
+        let shown = || {
+            let most_telling = skips.iter().min_by_key(|skip| skip.kind)?;
+            Some(SkipReason::new(most_telling.kind, &most_telling.reason))
+        };
+        self.skip_reason(check, None).or_else(of_a_rule).or_else(shown).unwrap_or(SkipKind::NothingToJudge.into())
+    }
+
+    fn reproduce(&self, check: &CheckInfo, all: &[&CheckInfo], breach: &Breach, asked: &Reporting) -> Option<String> {
+        // Only the user's part can hold a secret. Ours has to stay whole to work.
+        let [before, after] = <[_; 2]>::from(asked.command.clone()?).map(|part| escape(&self.cleaner.redact(&part)));
+        // The probe that showed it may belong to another check, which then has to run too.
+        let prober = all.iter().find(|other| other.name == breach.shown_by && other.name != check.name);
+        let prober = prober.map_or(String::new(), |other| format!(",{}", other.name));
+        let revision = breach.finding.revision.as_ref().map_or(String::new(), |date| format!(" --revision {date}"));
+        let seed = breach.generated.map_or(String::new(), |(seed, _)| format!(" --fuzz 1 --seed {seed}"));
+        Some(format!("{before}{revision}{seed} --only {}{prober} {after}", check.name).trim_end().into())
+    }
+}

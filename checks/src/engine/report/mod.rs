@@ -1,0 +1,10 @@
+//! The one report value. Every output format only renders it, and all its text is already clean.
+//!
+//! A [`FullReport`] is the whole JSON report. A [`Report`] is the part of it that programs can also build literally.
+
+mod basic;
+mod full;
+mod narrow;
+
+pub use basic::*;
+pub use full::*;

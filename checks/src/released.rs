@@ -1,0 +1,119 @@
+//! The paths and signatures of release 0.1 that the code no longer has. Nothing in this crate imports them.
+
+// The engine.
+
+pub mod catalog {
+    pub use crate::run::catalog::{Suite, UnknownName, checks_of, find_check, find_rule, suites};
+    pub use crate::settings::Selection;
+}
+
+pub mod clean {
+    pub use crate::basics::clean::*;
+}
+
+pub mod detect {
+    use crate::engine::session::Session;
+    use crate::engine::transcript::Exchange;
+    pub use crate::run::detect::{Found, protocol};
+
+    pub fn never_reached(exchange: &Exchange, session: &Session) -> Option<String> {
+        session.never_reached(exchange)
+    }
+}
+
+pub mod evidence {
+    pub use crate::engine::evidence::{Place as Subject, attach, event, request, stderr_tail};
+}
+
+pub mod judge {
+    use serde::{Deserialize, Serialize};
+
+    use crate::engine::judge::Reporting;
+    pub use crate::engine::judge::{Audit, Fault, Judge};
+    use crate::engine::report::Report;
+    use crate::engine::rule::CheckInfo;
+    use crate::run::Replay;
+    use crate::settings::Selection;
+
+    #[derive(Debug, Clone, Default, Serialize, Deserialize)]
+    pub struct Terms {
+        pub target: String,
+        pub selection: Selection,
+        pub deny_warnings: bool,
+        pub command: Option<(String, String)>,
+    }
+
+    impl From<Terms> for Reporting {
+        fn from(Terms { target, selection, deny_warnings, command }: Terms) -> Self {
+            Self { target, selection, deny_warnings, command, ..Self::default() }
+        }
+    }
+
+    impl Judge {
+        pub fn report(&self, terms: &Terms) -> Report {
+            self.full_report(&terms.clone().into()).into()
+        }
+
+        pub fn report_on(&self, suite: &str, checks: &[&'static CheckInfo], terms: &Terms) -> Report {
+            self.conclude(suite, checks, &terms.clone().into()).into()
+        }
+    }
+
+    impl Replay {
+        pub fn report(&self, terms: &Terms) -> Report {
+            self.judge.report(terms)
+        }
+    }
+
+    impl Fault<'_> {
+        pub fn variety(self, variety: impl Into<String>) -> Self {
+            self.cause(variety)
+        }
+    }
+}
+
+pub mod link {
+    pub use crate::engine::link::Link;
+    pub use crate::engine::transcript::Transport;
+}
+
+pub mod random {
+    pub use crate::basics::random::Random;
+}
+
+pub mod report {
+    pub use crate::engine::report::*;
+}
+
+pub mod session {
+    use crate::engine::check::Log;
+    pub use crate::engine::observer::Observer;
+    use crate::engine::rule::{CheckInfo, Rule};
+    pub use crate::engine::session::{Blocked, PARTING, Session, Step};
+    use crate::engine::skip::SkipReason;
+
+    impl Session<'_> {
+        pub fn skip(&mut self, rule: Option<&Rule>, reason: impl Into<String>) {
+            self.pass_over(rule, SkipReason::from_stored(&reason.into()));
+        }
+
+        pub fn enter(&mut self, check: &'static CheckInfo, place: (usize, usize), gate: Option<String>) -> bool {
+            self.open(check, place.0, place.1) & gate.map(|reason| self.skip(None, reason)).is_none()
+        }
+    }
+}
+
+pub mod transcript {
+    pub use crate::engine::body::Body;
+    pub use crate::engine::transcript::*;
+}
+
+// NOT_YET: these go with the last protocol that imports them.
+#[allow(unused_imports)]
+pub(crate) use crate::{basics::fingerprint, basics::sample, engine::fuzz, json::shrink};
+
+// Schemas, shapes and vectors.
+
+// CGP.
+
+// JSON-RPC and MCP.

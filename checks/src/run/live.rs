@@ -1,0 +1,30 @@
+//! A run against a provider.
+
+use super::detect::{self, Found};
+use super::settings::Settings;
+use crate::engine::judge::Judge;
+use crate::engine::link::Link;
+use crate::engine::observer::Observer;
+use crate::engine::session::{PARTING, Session};
+use crate::settings::Options;
+use crate::{cgp, jsonrpc, mcp};
+
+/// Probes the provider behind `link` and ends it. The judge that comes back makes the report.
+pub fn run(link: &mut dyn Link, options: &Options, observer: &mut dyn Observer) -> Judge {
+    probe(link, &options.clone().into(), observer)
+}
+
+/// The same with all settings.
+pub fn probe(link: &mut dyn Link, settings: &Settings, observer: &mut dyn Observer) -> Judge {
+    let mut session = Session::new(link, &settings.options, observer);
+    session.judge.consult(mcp::sdk::Sdks::default());
+    match detect::protocol(&mut session) {
+        Ok(Found::Cgp(opening)) => cgp::run(&mut session, opening),
+        Ok(Found::Mcp(eras)) => mcp::run(&mut session, *eras),
+        Ok(Found::Jsonrpc) => jsonrpc::run(&mut session),
+        Err(blocked) => session.no_verdict(blocked.0),
+    }
+    session.disconnect(PARTING);
+    session.link.detours().into_iter().for_each(|detour| session.note(detour));
+    session.judge
+}

@@ -1,0 +1,31 @@
+//! All that a user can ask of a run.
+
+use crate::engine::judge::Reporting;
+use crate::settings::Options;
+
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct Settings {
+    pub options: Options,
+    /// What the provider inherits from its SDK is shown, but does not fail the run.
+    pub allow_inherited: bool,
+}
+
+impl From<Options> for Settings {
+    fn from(options: Options) -> Self {
+        Self { options, ..Self::default() }
+    }
+}
+
+impl Settings {
+    /// What of them shapes the report on `target`.
+    pub fn reporting(&self, target: String) -> Reporting {
+        Reporting {
+            target,
+            selection: self.options.selection.clone(),
+            deny_warnings: self.options.deny_warnings,
+            allow_inherited: self.allow_inherited,
+            command: None,
+        }
+    }
+}
