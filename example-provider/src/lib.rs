@@ -9,6 +9,7 @@ mod adapter;
 pub mod cgp;
 pub mod mcp;
 pub mod rpc;
+mod scratch;
 mod serve;
 
 use std::ffi::OsString;
@@ -94,6 +95,7 @@ pub fn main(words: impl Iterator<Item = OsString>) -> ExitCode {
         Protocol::Mcp => mcp::serve(args.http.as_deref(), mode),
         Protocol::Jsonrpc => rpc::plain::serve(args.http.as_deref(), args.framing == "content-length", mode),
     };
+    scratch::remove();
     served.map(|()| ExitCode::SUCCESS).unwrap_or_else(|error| {
         eprintln!("example-provider: {error:#}");
         ExitCode::FAILURE

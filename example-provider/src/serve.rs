@@ -5,6 +5,8 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 
+use crate::scratch;
+
 /// What a provider does about one message on stdio.
 #[derive(Default)]
 pub struct Output {
@@ -18,7 +20,7 @@ pub struct Output {
 fn write(bytes: &[u8]) {
     let mut stdout = std::io::stdout().lock();
     if stdout.write_all(bytes).and_then(|()| stdout.flush()).is_err() {
-        std::process::exit(0);
+        scratch::exit(0);
     }
 }
 
@@ -33,7 +35,7 @@ impl Output {
             });
         }
         if let Some(code) = self.exit {
-            std::process::exit(code);
+            scratch::exit(code);
         }
     }
 }

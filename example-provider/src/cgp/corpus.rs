@@ -3,13 +3,14 @@
 //! A line like `<!-- kind: fact; valid_from: 2025-01-01T00:00:00Z -->` sets members of its section's frame,
 //! and each Markdown link becomes a relation.
 
-use std::io::Write;
 use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result};
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 use url::Url;
+
+use crate::scratch;
 
 pub const BUILT_IN: [(&str, &str); 3] = [
     ("retries.md", include_str!("../../documents/retries.md")),
@@ -31,15 +32,10 @@ pub fn fill(frame: &mut Value, content: &str) {
 }
 
 pub fn index(root: Option<&Path>) -> Result<Vec<Value>> {
-    let (root, files) = match root {
-        Some(root) => {
-            let root = root.canonicalize().with_context(|| format!("cannot read {}", root.display()))?;
-            (root.clone(), files_under(&root)?)
-        }
-        None => unpack().context("cannot write the built-in documents to the temporary folder")?,
-    };
+    let Some(root) = root else { return built_in() };
+    let root = root.canonicalize().with_context(|| format!("cannot read {}", root.display()))?;
     let mut frames = Vec::new();
-    for path in files {
+    for path in files_under(&root)? {
         // A file that is not text is no document.
         let (Ok(text), Ok(uri)) = (std::fs::read_to_string(&path), Url::from_file_path(&path)) else { continue };
         frames.extend(sections(&path.strip_prefix(&root)?.to_string_lossy(), &uri, &text));
@@ -48,19 +44,18 @@ pub fn index(root: Option<&Path>) -> Result<Vec<Value>> {
 }
 
 /// Writes the built-in documents out, so that a host can check what the frames cite.
-fn unpack() -> Result<(PathBuf, Vec<PathBuf>)> {
-    let owner_and_content = format!("{:?}{BUILT_IN:?}", std::env::home_dir());
-    let root = std::path::absolute(std::env::temp_dir())?
-        .join(format!("example-provider-{}", &sha256(&owner_and_content)[7..19]));
-    std::fs::create_dir_all(&root)?;
+fn built_in() -> Result<Vec<Value>> {
+    let root = scratch::with_files(&BUILT_IN).context("cannot write the built-in documents to the temporary folder")?;
+    let mut frames = Vec::new();
     for (name, text) in BUILT_IN {
-        if std::fs::read(root.join(name)).ok().as_deref() != Some(text.as_bytes()) {
-            let mut file = tempfile::NamedTempFile::new_in(&root)?;
-            file.write_all(text.as_bytes())?;
-            file.persist(root.join(name))?;
+        let file = Url::from_file_path(root.join(name)).ok().context("the temporary folder has no URI")?;
+        // Only the citation names the file: an anchor has to mean the same after a restart.
+        for mut frame in sections(name, &Url::parse(&format!("example://documents/{name}"))?, text) {
+            frame["provenance"][0]["uri"] = file.as_str().into();
+            frames.push(frame);
         }
     }
-    Ok((root.clone(), BUILT_IN.map(|(name, _)| root.join(name)).into()))
+    Ok(frames)
 }
 
 fn files_under(folder: &Path) -> Result<Vec<PathBuf>> {

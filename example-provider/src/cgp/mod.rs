@@ -17,6 +17,7 @@ use axum::http::StatusCode;
 use serde_json::{Value, json};
 
 use crate::mode::Mode;
+use crate::scratch;
 use crate::serve::{self, Output};
 use request::Request;
 
@@ -187,12 +188,13 @@ impl Provider {
 
 pub fn serve(root: Option<&Path>, http: Option<&str>, mode: Option<&str>, dial: Option<SocketAddr>) -> Result<()> {
     let edit = modes().find(|known| Some(known.name) == mode).map(|mode| mode.edit);
+    scratch::remove_on_signal()?;
     let provider = Arc::new(Provider::new(corpus::index(root)?, edit, dial));
     let Some(address) = http else { return serve::lines(|line| provider.handle(line, false).0) };
     let answer = async move |body: axum::body::Bytes| {
         let (output, status) = provider.handle(&body, true);
         if let Some(code) = output.exit {
-            std::process::exit(code);
+            scratch::exit(code);
         }
         if !output.delay.is_zero() {
             tokio::time::sleep(output.delay).await;
