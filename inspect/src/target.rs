@@ -84,6 +84,7 @@ impl Target {
     pub fn with_secrets(&self, options: &Options) -> Options {
         let mut options = options.clone();
         secrets::of(&self.endpoint).iter().for_each(|secret| options.cleaner.hide(secret));
+        options.cleaner.spare(secrets::vocabulary::words());
         if let Endpoint::Http(spec) = &self.endpoint {
             let is_bearer = |(name, value): &(String, String)| {
                 name.eq_ignore_ascii_case("authorization") && value.to_lowercase().starts_with("bearer ")

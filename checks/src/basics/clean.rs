@@ -10,6 +10,7 @@ const MIN_SECRET_BYTES: usize = 4;
 pub struct Cleaner {
     /// Longest first, so that one secret inside another leaves no remainder.
     secrets: Vec<String>,
+    spared: Vec<&'static str>,
 }
 
 impl std::fmt::Debug for Cleaner {
@@ -19,7 +20,7 @@ impl std::fmt::Debug for Cleaner {
 }
 
 impl Cleaner {
-    /// Hides `secret` as it is, and as JSON and URLs spell it.
+    /// Hides `secret` as it is, and as JSON, JSON Pointers and URLs spell it.
     pub fn hide(&mut self, secret: &str) {
         if secret.len() < MIN_SECRET_BYTES {
             return;
@@ -35,13 +36,32 @@ impl Cleaner {
         }
         let in_url = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         self.secrets.extend([secret.into(), in_json.into(), in_json.replace('/', "\\/"), in_ascii_json, in_url]);
+        self.secrets.extend([secret, in_json].map(|text| text.replace('~', "~0").replace('/', "~1")));
         self.secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         self.secrets.dedup();
     }
 
+    /// Keeps these words whole, even where a secret is one of them or a part of one.
+    pub fn spare(&mut self, words: impl IntoIterator<Item = &'static str>) {
+        self.spared = words.into_iter().chain([REDACTED]).collect();
+    }
+
     pub fn redact(&self, text: &str) -> String {
         let present = self.secrets.iter().filter(|secret| text.contains(*secret));
-        present.fold(text.to_owned(), |text, secret| text.replace(secret, REDACTED))
+        present.fold(text.to_owned(), |text, secret| self.without(secret, &text))
+    }
+
+    fn without(&self, secret: &str, text: &str) -> String {
+        let around: Vec<_> = self.spared.iter().filter_map(|word| word.split_once(secret)).collect();
+        let (mut clean, mut done) = (String::with_capacity(text.len()), 0);
+        for (start, _) in text.match_indices(secret) {
+            let end = start + secret.len();
+            if !around.iter().any(|(head, tail)| text[..start].ends_with(head) && text[end..].starts_with(tail)) {
+                clean.extend([&text[done..start], REDACTED]);
+                done = end;
+            }
+        }
+        clean + &text[done..]
     }
 
     /// The same, for bytes that may not be UTF-8.
@@ -123,10 +143,22 @@ mod tests {
     fn a_secret_is_hidden_in_each_spelling_and_never_cut() {
         let mut cleaner = Cleaner::default();
         cleaner.hide("pä\"ss/word");
-        for spelling in ["pä\"ss/word", r#"pä\"ss\/word"#, r#"p\u00e4\"ss/word"#, "p%C3%A4%22ss%2Fword"] {
+        for spelling in ["pä\"ss/word", r#"pä\"ss\/word"#, r#"p\u00e4\"ss/word"#, "p%C3%A4%22ss%2Fword", "pä\"ss~1word"]
+        {
             assert_eq!(cleaner.redact(spelling), REDACTED);
         }
         assert!(!cleaner.line("pä\"ss/word and a long tail", 9).contains("ss"));
+    }
+
+    #[test]
+    fn a_spared_word_stays_whole() {
+        let mut cleaner = Cleaner::default();
+        cleaner.spare(["resources", "initialize"]);
+        ["source", "initialize", "resources-7"].into_iter().for_each(|secret| cleaner.hide(secret));
+        assert_eq!(
+            cleaner.redact("initialize resources source resources-7"),
+            "initialize resources [redacted] [redacted]"
+        );
     }
 
     #[test]

@@ -219,10 +219,8 @@ impl AccessArgs {
         }
         if let Some(variable) = &self.bearer_env {
             let token = std::env::var(variable).ok().filter(|token| !token.trim().is_empty());
-            // The token itself is sometimes given in place of its variable.
-            let is_a_name = !inspect::secrets::looks_random(variable) && *variable == variable.to_uppercase();
-            let name = if is_a_name { variable } else { "of that name" };
-            let token = token.with_context(|| format!("--bearer-env: the variable {name} is empty or not set"))?;
+            let name = inspect::secrets::variable_name(variable);
+            let token = token.with_context(|| format!("--bearer-env: {name} is empty or not set"))?;
             headers.push(("authorization".into(), format!("Bearer {}", token.trim())));
         }
         flags.extend(flag("--bearer-env", self.bearer_env.as_ref()));

@@ -4,7 +4,7 @@ use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use anyhow::Result;
-use inspect::fleet::{self, Setup};
+use inspect::fleet::{self, Config, Setup};
 
 use super::args::ProbeArgs;
 use super::progress::Progress;
@@ -13,8 +13,11 @@ use super::uses::Uses;
 
 #[derive(clap::Args)]
 pub struct FleetArgs {
-    /// A file with `mcpServers` or `servers`
+    /// A JSON file with `mcpServers` or `servers`, or Codex's config.toml
     config: PathBuf,
+    /// Judge only this server; may be repeated
+    #[arg(long, value_name = "NAME")]
+    server: Vec<String>,
     /// How many servers are judged at once [default: the number of cores]
     #[arg(long, short, value_name = "N")]
     jobs: Option<NonZeroUsize>,
@@ -34,12 +37,12 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 
 pub fn run(args: &FleetArgs) -> Result<u8> {
     let options = args.probes.options()?;
-    let servers = fleet::read(&args.config)?;
+    let Config { servers, env_files, .. } = Config::read(&args.config, &args.server)?;
     let targets = servers.iter().filter_map(|server| match &server.setup {
         Setup::Ready { target, .. } => Some(&**target),
         _ => None,
     });
-    let uses = Uses::default().reading("the config", [&args.config]).reaching(targets);
+    let uses = Uses::default().reading("the config", [&args.config]).reading("an envFile", env_files).reaching(targets);
     let output = args.output.prepare(&uses)?.denying_warnings(options.deny_warnings);
     let (index, of) = args.shard.unwrap_or((1, 1));
     let mut servers: Vec<_> = servers.into_iter().skip(index - 1).step_by(of).collect();

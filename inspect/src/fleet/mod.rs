@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use inspect_checks::report::FORMAT;
 use inspect_checks::{CheckReport, Options, Report, Status};
 
-pub use config::{Server, Setup, read};
+pub use config::{Config, Server, Setup, read};
 
 use crate::files::{problem, problem_at, read_text};
 use crate::{Error, parallel};

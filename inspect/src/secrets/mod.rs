@@ -1,6 +1,7 @@
 //! Finds the credentials in a target, so that no output shows them.
 
 mod looks;
+pub(crate) mod vocabulary;
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
@@ -9,9 +10,14 @@ use percent_encoding::percent_decode_str;
 use url::Url;
 
 use crate::Endpoint;
+pub use looks::looks_like_credential;
 pub(crate) use looks::may_be_secret;
-use looks::{LONG_VALUE, is_sensitive};
-pub use looks::{looks_like_credential, looks_random};
+use looks::{LONG_VALUE, is_sensitive, looks_random};
+
+/// How a message names a variable. The token itself is sometimes given in its place.
+pub fn variable_name(name: &str) -> String {
+    format!("the variable {}", if looks_random(name) || name != name.to_uppercase() { "of that name" } else { name })
+}
 
 pub(crate) fn of(endpoint: &Endpoint) -> Vec<String> {
     let mut found = Vec::new();

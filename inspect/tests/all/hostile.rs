@@ -125,7 +125,7 @@ fn judge_url(protocol: &str, url: &str) -> (i32, String) {
 }
 
 #[test]
-fn a_redirect_loop_and_a_compression_bomb_are_not_entered() {
+fn a_redirect_loop_and_a_compression_bomb_are_cut_short() {
     let redirecting = http_server(|_, stream| respond(stream, 307, "location: /\r\n", ""));
     let (code, text) = judge_url("cgp", &redirecting);
     assert!(code == 1 && text.contains("HTTP 307"), "{text}");
@@ -139,7 +139,7 @@ fn a_redirect_loop_and_a_compression_bomb_are_not_entered() {
         stream.write_all(&bomb)
     });
     let (code, text) = judge_url("cgp", &compressed);
-    assert!(code == 1 && text.contains("not UTF-8"), "{text}");
+    assert!(code == 1 && text.contains("longer than the limit of 16 MiB"), "{text}");
 }
 
 #[test]

@@ -4,19 +4,11 @@ use std::fs;
 use std::io::Write;
 use std::os::unix::fs::{PermissionsExt, symlink};
 use std::path::Path;
-use std::process::{Command, Stdio};
+use std::process::Stdio;
 
 use crate::support::*;
 
 const QUICK: &str = "demo --only handshake";
-
-/// Runs a line of shell in which `inspect` is ours.
-pub fn shell(folder: &Path, line: &str) -> Run {
-    let path = format!("{}:{}", Path::new(INSPECT).parent().unwrap().display(), std::env::var("PATH").unwrap());
-    let mut shell = Command::new("bash");
-    shell.args(["-c", line]).env("PATH", path).env("ACK", ACK).env_remove("CLICOLOR_FORCE").stdin(Stdio::null());
-    shell.current_dir(folder).output().unwrap().into()
-}
 
 fn contents(folder: &Path) -> Vec<(std::path::PathBuf, Option<Vec<u8>>)> {
     let paths = fs::read_dir(folder).unwrap().map(|entry| entry.unwrap().path());

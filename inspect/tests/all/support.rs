@@ -1,7 +1,7 @@
 use std::io::{BufRead, BufReader, Read, Write};
 use std::net::{TcpListener, TcpStream};
 use std::path::Path;
-use std::process::{Command, Output};
+use std::process::{Command, Output, Stdio};
 
 use inspect::checks::session::Observer;
 use inspect::checks::transcript::{Ending, Entry};
@@ -43,6 +43,14 @@ pub fn inspect(arguments: &[&str]) -> Run {
 
 pub fn inspect_in(folder: &Path, arguments: &[&str]) -> Run {
     command(arguments).current_dir(folder).output().unwrap().into()
+}
+
+/// Runs a line of shell in which `inspect` is ours.
+pub fn shell(folder: &Path, line: &str) -> Run {
+    let path = format!("{}:{}", Path::new(INSPECT).parent().unwrap().display(), std::env::var("PATH").unwrap());
+    let mut shell = Command::new("bash");
+    shell.args(["-c", line]).env("PATH", path).env("ACK", ACK).env_remove("CLICOLOR_FORCE").stdin(Stdio::null());
+    shell.current_dir(folder).output().unwrap().into()
 }
 
 /// Judges a shell script, which finds the binary in `$INSPECT` and a plain ack in `$ACK`.

@@ -1,25 +1,32 @@
-//! A provider behind one HTTP origin. No redirect is followed, nothing is retried or decompressed.
+//! A provider behind one HTTP origin. Nothing is retried.
+
+mod detours;
+mod response;
+mod tls;
 
 use std::collections::HashMap;
 use std::io::Read;
 use std::path::Path;
+use std::sync::Arc;
 use std::time::Duration;
 
-use inspect_checks::transcript::{Event, Headers, RequestHead, Sent};
+use inspect_checks::transcript::{Event, RequestHead, Sent};
 use inspect_checks::{Link, Options, Transport};
-use reqwest::header::{AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
-use reqwest::{Certificate, Client, RequestBuilder, Response};
+use reqwest::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
+use reqwest::{Client, Request};
 use tokio::task::AbortHandle;
 use url::{Host, Url};
 
 use super::files::Files;
-use super::sse::EventStream;
-use super::{Inbox, Outbox, RUNTIME, too_long};
+use super::{Inbox, RUNTIME};
 use crate::{Error, Http, secrets};
+use detours::Detours;
+use response::{deliver, describe};
 
 pub struct HttpLink {
     client: Client,
     url: Url,
+    detours: Arc<Detours>,
     user_headers: HeaderMap,
     limit: usize,
     files: Files,
@@ -95,14 +102,8 @@ fn client(spec: &Http, url: &Url, options: &Options) -> Result<Client, Error> {
         builder = builder.tls_certs_only([]);
     }
     if let Some(path) = &spec.ca_cert {
-        let unusable = |cause: &dyn std::fmt::Display| Error(format!("--ca-cert {}: {cause}", path.display()));
-        let pem = std::fs::read_to_string(path).map_err(|error| unusable(&error))?;
-        let certificates = Certificate::from_pem_bundle(pem.trim_start_matches('\u{feff}').as_bytes())
-            .map_err(|error| unusable(&error))?;
-        if certificates.is_empty() {
-            return Err(unusable(&"it holds no PEM certificate"));
-        }
-        builder = builder.tls_certs_merge(certificates);
+        let unusable = |cause| Error(format!("--ca-cert {}: {cause}", path.display()));
+        builder = builder.tls_backend_preconfigured(tls::trusting(path).map_err(unusable)?);
     }
     builder.build().map_err(|error| Error(format!("cannot set up HTTP: {}", describe(error))))
 }
@@ -114,6 +115,7 @@ impl HttpLink {
         let (client, files) = (client(spec, &url, options)?, Files::new(root, is_loopback(&url))?);
         Ok(Self {
             client,
+            detours: Arc::new(Detours::new(url.clone())),
             url,
             user_headers,
             limit: options.max_message_bytes,
@@ -123,11 +125,12 @@ impl HttpLink {
         })
     }
 
-    fn request(&self, head: &RequestHead, body: &[u8]) -> Result<RequestBuilder, String> {
+    fn request(&self, head: &RequestHead, body: &[u8]) -> Result<Request, String> {
+        let place = self.detours.place();
         let url = head
             .url
             .as_ref()
-            .map_or(Ok(self.url.clone()), |other| self.url.join(other))
+            .map_or(Ok(place.clone()), |other| place.join(other))
             .map_err(|error| error.to_string())?;
         if url.origin() != self.url.origin() {
             return Err("the URL is of another origin, so it was not followed".into());
@@ -137,12 +140,15 @@ impl HttpLink {
             let (name, value) = header(name, value).map_err(|error| error.0)?;
             headers.insert(name, value);
         }
+        // A client that says nothing accepts every encoding, and not every one can be read here.
+        headers.entry(ACCEPT_ENCODING).or_insert(HeaderValue::from_static("identity"));
         let method = reqwest::Method::from_bytes(head.method.as_bytes()).map_err(|error| error.to_string())?;
         if method != reqwest::Method::POST {
-            return Ok(self.client.request(method, url).headers(headers));
+            return self.client.request(method, url).headers(headers).build().map_err(describe);
         }
         headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
-        Ok(self.client.post(url).headers(headers).header("content-length", body.len()).body(body.to_vec()))
+        let request = self.client.post(url).headers(headers).header("content-length", body.len());
+        request.body(body.to_vec()).build().map_err(describe)
     }
 }
 
@@ -159,8 +165,15 @@ impl Link for HttpLink {
         let request = message.http.as_ref().ok_or("not an HTTP request".to_owned());
         let request = request.and_then(|head| self.request(head, message.body.bytes()));
         let (channel, limit, outbox) = (message.channel, self.limit, self.inbox.outbox.clone());
+        let (client, detours) = (self.client.clone(), self.detours.clone());
+        // A request without credentials may be sent to a login page, which is not where the provider is.
+        let finds_provider = message.http.as_ref().is_some_and(|head| head.url.is_none() && !head.anonymous);
         let task = RUNTIME.spawn(async move {
-            let (mut events, error) = match fetch(request, channel, limit, &outbox).await {
+            let fetch = async {
+                let response = detours.follow(&client, request?, finds_provider).await.map_err(describe)?;
+                deliver(response, channel, limit, &outbox).await
+            };
+            let (mut events, error) = match fetch.await {
                 Ok(events) => (events, None),
                 Err(error) => (Vec::new(), Some(error)),
             };
@@ -188,6 +201,10 @@ impl Link for HttpLink {
         self.url.path()
     }
 
+    fn detours(&self) -> Vec<String> {
+        self.detours.notes()
+    }
+
     fn open_cited(&self, uri: &str) -> Result<Box<dyn Read>, String> {
         self.files.open(uri)
     }
@@ -197,60 +214,4 @@ impl Drop for HttpLink {
     fn drop(&mut self) {
         self.close(Duration::ZERO);
     }
-}
-
-/// The innermost cause, which is the telling one, and never the URL.
-fn describe(error: reqwest::Error) -> String {
-    let error = error.without_url();
-    let causes = std::iter::successors(Some(&error as &dyn std::error::Error), |cause| cause.source());
-    causes.last().map(ToString::to_string).unwrap_or_default()
-}
-
-/// Delivers a response as it comes, but for the events that belong with its end.
-async fn fetch(
-    request: Result<RequestBuilder, String>,
-    channel: u32,
-    limit: usize,
-    outbox: &Outbox,
-) -> Result<Vec<Event>, String> {
-    let mut response = request?.send().await.map_err(describe)?;
-    let latin1 = |value: &HeaderValue| value.as_bytes().iter().copied().map(char::from).collect();
-    let kept = response.headers().iter().filter(|(name, _)| *name != "set-cookie");
-    let headers = Headers(kept.map(|(name, value)| (name.to_string(), latin1(value))).collect());
-    let is_stream = headers.media_type() == "text/event-stream";
-    outbox.put(vec![Event::Head { channel, status: response.status().as_u16(), headers }]).await;
-    if is_stream {
-        return stream(response, channel, limit, outbox).await;
-    }
-    let mut body = Vec::new();
-    while let Some(chunk) = response.chunk().await.map_err(describe)? {
-        if body.len() + chunk.len() > limit {
-            return Ok(vec![Event::Unframed { channel, problem: too_long(limit) }]);
-        }
-        body.extend_from_slice(&chunk);
-    }
-    Ok(Vec::from_iter((!body.is_empty()).then(|| Event::Message { channel, body: body.into(), sse: None })))
-}
-
-async fn stream(mut response: Response, channel: u32, limit: usize, outbox: &Outbox) -> Result<Vec<Event>, String> {
-    let mut stream = EventStream::new(limit);
-    while let Some(chunk) = response.chunk().await.map_err(describe)? {
-        for part in chunk.chunks(32 << 10) {
-            let mut events = Vec::new();
-            let outcome = stream.push(part, &mut events);
-            let messages = events.into_iter().map(|(data, fields)| Event::Message {
-                channel,
-                body: data.into(),
-                sse: Some(fields),
-            });
-            outbox.put(messages.collect()).await;
-            if let Err(problem) = outcome {
-                return Ok(vec![Event::Unframed { channel, problem }]);
-            }
-        }
-    }
-    if stream.is_mid_event() {
-        return Err("the stream ended inside an event, before its blank line".into());
-    }
-    Ok(Vec::new())
 }
