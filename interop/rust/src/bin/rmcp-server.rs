@@ -17,8 +17,8 @@ type Reply<T> = Result<T, ErrorData>;
 type Page = Option<PaginatedRequestParams>;
 type Context = RequestContext<RoleServer>;
 
-fn twist(name: &str) -> bool {
-    env::var("TWIST").is_ok_and(|twist| twist == name)
+fn is(variable: &str) -> bool {
+    env::var_os(variable).is_some()
 }
 
 #[derive(Deserialize, JsonSchema)]
@@ -83,7 +83,7 @@ impl ServerHandler for Notes {
             "note://index" | "note://notes/one" => {
                 Ok(ReadResourceResult::new(vec![ResourceContents::text("one", request.uri)]).into())
             }
-            _ if twist("own-missing-resource") => Err(ErrorData::internal_error("No such note", None)),
+            _ if is("CARELESS") => Err(ErrorData::internal_error("No such note", None)),
             _ => Err(ErrorData::resource_not_found("No such note", None)),
         }
     }
@@ -91,7 +91,7 @@ impl ServerHandler for Notes {
 
 fn first(page: Page) -> Reply<()> {
     match page.and_then(|page| page.cursor) {
-        Some(_) if !twist("own-cursor") => Err(ErrorData::invalid_params("No such page", None)),
+        Some(_) if !is("CARELESS") => Err(ErrorData::invalid_params("No such page", None)),
         _ => Ok(()),
     }
 }
@@ -103,7 +103,7 @@ async fn main() -> Result<(), Box<dyn Error>> {
         return Ok(());
     };
     let mut config = StreamableHttpServerConfig::default();
-    if twist("advised") {
+    if is("ADVISED") {
         config = config.enforce_origin_validation();
     }
     let service = StreamableHttpService::new(|| Ok(Notes), LocalSessionManager::default().into(), config);
