@@ -24,11 +24,7 @@ pub mod mcp;
 mod released;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod run;
-#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
-pub mod schema;
 mod settings;
-#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
-pub mod shape;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod vectors;
 

@@ -114,6 +114,80 @@ pub(crate) use crate::{basics::fingerprint, basics::sample, engine::fuzz, json::
 
 // Schemas, shapes and vectors.
 
+pub mod schema {
+    pub use crate::json::schema::{
+        Outcome, check_all, descendants, generate, remote_reference, too_slow, validate_all,
+    };
+    // NOT_YET: these go with the last protocol that imports them.
+    #[allow(unused_imports)]
+    pub(crate) use crate::json::schema::{check_each, subschemas};
+}
+
+pub mod shape {
+    pub use crate::json::shape::{Misfit, Shapes};
+}
+
+mod basic_vector_reports {
+    use std::ops::Range;
+
+    use crate::basics::clean::Cleaner;
+    use crate::engine::judge::Judge;
+    use crate::engine::report::{CheckReport, FullCheck, Report};
+    use crate::engine::session::Session;
+    use crate::vectors::adapter::Adapter;
+    use crate::vectors::diff::Pair;
+    use crate::vectors::script::{Played, Script};
+    use crate::vectors::trace::Trace;
+    use crate::vectors::{Case, Outcome, Suite};
+
+    fn basic(checks: Vec<FullCheck>) -> Vec<CheckReport> {
+        checks.into_iter().map(Into::into).collect()
+    }
+
+    impl Suite {
+        pub fn judge(&self, case: &Case, actual: &Outcome, expects_current: bool, cleaner: &Cleaner) -> CheckReport {
+            Judge::new(cleaner.clone()).case(&case.id, self.assess(case, actual, expects_current)).into()
+        }
+
+        pub fn report(&self, target: &str, checks: Vec<CheckReport>, incomplete: Option<String>) -> Report {
+            self.full_report(target, checks.into_iter().map(Into::into).collect(), incomplete).into()
+        }
+    }
+
+    impl Adapter<'_, '_> {
+        pub fn run(
+            &mut self,
+            cases: &[&Case],
+            expects_current: bool,
+            keep: &mut dyn FnMut(&Case, Outcome),
+        ) -> Result<Vec<CheckReport>, String> {
+            self.judge(cases, expects_current, keep).map(basic)
+        }
+    }
+
+    impl Pair<'_, '_, '_> {
+        pub fn run(&mut self, seeds: Range<u64>) -> Result<Vec<CheckReport>, String> {
+            self.judge(seeds).map(basic)
+        }
+    }
+
+    impl Trace {
+        pub fn compare(&self, suite: &Suite, target: &str, expects_current: bool) -> Report {
+            self.judge(suite, target, expects_current).into()
+        }
+    }
+
+    impl Script {
+        pub fn play(&self, session: &mut Session) -> Result<Played, String> {
+            self.judge(session, "").map(|(checks, frames)| Played { checks: basic(checks), frames })
+        }
+
+        pub fn compare(&self, left: &Played, right: &Played, cleaner: &Cleaner) -> CheckReport {
+            self.judge_agreement(&left.frames, &right.frames, cleaner).into()
+        }
+    }
+}
+
 // CGP.
 
 // JSON-RPC and MCP.

@@ -4,14 +4,17 @@ use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use inspect_checks::session::{Observer, Session};
+use inspect_checks::engine::observer::Observer;
+use inspect_checks::engine::report::FullCheck;
+use inspect_checks::engine::session::Session;
 use inspect_checks::vectors::adapter::{Adapter, Unanswered};
+use inspect_checks::vectors::allowance::Allowance;
 use inspect_checks::vectors::diff::Pair;
 use inspect_checks::vectors::formats::{self, native::Draft};
 use inspect_checks::vectors::script::Script;
 use inspect_checks::vectors::source::{Document, Folder};
 use inspect_checks::vectors::{Case, Choice, Format, Malformed, Outcome, Suite};
-use inspect_checks::{CheckReport, Options, Report};
+use inspect_checks::{FullReport, Options, Report};
 use serde_json::Value;
 
 use crate::files::{problem, write_together};
@@ -53,45 +56,51 @@ pub fn files_of(suite: &Path) -> Vec<PathBuf> {
     names.map(|name| folder.root.join(name)).chain(main).collect()
 }
 
-fn conclude(suite: &Suite, target: &str, checks: Result<Vec<CheckReport>, String>) -> Report {
+fn conclude(suite: &Suite, target: &str, checks: Result<Vec<FullCheck>, String>) -> FullReport {
     let missing = suite.missing.as_ref().map(|name| format!("{name} is listed and not there"));
     checks.map_or_else(
-        |reason| suite.report(target, Vec::new(), Some(reason)),
-        |checks| suite.report(target, checks, missing),
+        |reason| suite.full_report(target, Vec::new(), Some(reason)),
+        |checks| suite.full_report(target, checks, missing),
     )
 }
 
 /// `keep` gets each outcome, in the suite's order.
-pub fn run(
+pub fn run_suite(
     suite: &Suite,
     choice: &Choice,
     target: &Target,
     options: &Options,
     observer: &mut dyn Observer,
     keep: &mut dyn FnMut(&Case, Outcome),
-) -> Result<Report, Error> {
+) -> Result<FullReport, Error> {
     let (cases, options) = (choice.of(suite)?, target.with_secrets(options));
     let mut link = target.link(&options)?;
-    let checks =
-        Adapter::new(Session::new(link.as_mut(), &options, observer), suite).run(&cases, choice.expects_current, keep);
+    let checks = Adapter::new(Session::new(link.as_mut(), &options, observer), suite).judge(
+        &cases,
+        choice.expects_current,
+        keep,
+    );
     Ok(conclude(suite, &target.terms(&options).target, checks))
 }
 
 /// Writes a suite and verifies it. If either fails, the old suite stays.
-fn rewrite(path: &Path, draft: Draft) -> Result<Report, Error> {
-    write_together(&draft.finish()?, || verify(path)).map_err(|error| Error(format!("nothing was written: {error}")))
+fn rewrite(path: &Path, draft: Draft) -> Result<FullReport, Error> {
+    write_together(&draft.finish()?, || verify_suite(path))
+        .map_err(|error| Error(format!("nothing was written: {error}")))
 }
 
 /// Fills in expectations and pins. Nothing is written unless the oracle answers every case.
-pub fn record(path: &Path, oracle: &Target, options: &Options, overwrite: bool) -> Result<Report, Error> {
+pub fn record_suite(path: &Path, oracle: &Target, options: &Options, overwrite: bool) -> Result<FullReport, Error> {
     let (suite, options) = (formats::load(path)?, oracle.with_secrets(options));
     if suite.format != Format::Native {
         return Err(problem(path, "only a suite of the native format can be recorded"));
     }
     let (mut link, mut observer, mut outcomes) = (oracle.link(&options)?, (), BTreeMap::new());
     let mut adapter = Adapter::new(Session::new(link.as_mut(), &options, &mut observer), &suite);
+    let mut allowance = Allowance::for_answers();
     for case in suite.cases.iter().filter(|case| overwrite || case.expected.is_none()) {
         let cause = match adapter.answer(case) {
+            Ok(outcome) if !allowance.admits_outcome(&outcome) => allowance.excess("its answers"),
             Ok(outcome) => {
                 outcomes.insert(case.id.as_str(), outcome);
                 continue;
@@ -99,7 +108,7 @@ pub fn record(path: &Path, oracle: &Target, options: &Options, overwrite: bool) 
             Err(Unanswered::Unsupported) => "unsupported".into(),
             Err(Unanswered::Broken(cause) | Unanswered::Unreachable(cause)) => cause,
         };
-        return Ok(Report::without_verdict(
+        return Ok(FullReport::without_verdict(
             &options.cleaner.line(&format!("nothing was written; the oracle failed on {}: {cause}", case.id), 600),
         ));
     }
@@ -108,18 +117,17 @@ pub fn record(path: &Path, oracle: &Target, options: &Options, overwrite: bool) 
     rewrite(path, draft)
 }
 
-pub fn verify(path: &Path) -> Result<Report, Error> {
-    let suite = formats::load(path)?;
-    Ok(suite.report(&format!("suite: {}", path.display()), suite.integrity.clone(), None))
+pub fn verify_suite(path: &Path) -> Result<FullReport, Error> {
+    Ok(formats::load(path)?.integrity_report(&format!("suite: {}", path.display())))
 }
 
 /// The report, and a case for each disagreement.
-pub fn diff(
+pub fn diff_suite(
     suite: &Suite,
     sides: [&Target; 2],
     seeds: Range<u64>,
     options: &Options,
-) -> Result<(Report, Vec<Value>), Error> {
+) -> Result<(FullReport, Vec<Value>), Error> {
     if suite.operations.values().all(|operation| operation.input_schema.is_none()) {
         return Err(Error("the suite declares no input schema to make inputs from".into()));
     }
@@ -133,7 +141,7 @@ pub fn diff(
         unreachable!("there are two links")
     };
     let mut pair = Pair { suite, sides: [&mut left, &mut right], regressions: Vec::new() };
-    let checks = pair.run(seeds);
+    let checks = pair.judge(seeds);
     Ok((conclude(suite, &sides.map(|side| side.terms(&options).target).join(" against "), checks), pair.regressions))
 }
 
@@ -186,13 +194,13 @@ pub fn load_scripts(path: &Path) -> Result<Vec<Script>, Error> {
 }
 
 /// Plays each script on each target. With two, their transcripts are compared as well.
-pub fn play(scripts: &[Script], targets: &[Target], options: &Options) -> Result<Report, Error> {
+pub fn play_scripts(scripts: &[Script], targets: &[Target], options: &Options) -> Result<FullReport, Error> {
     let options = targets.iter().fold(options.clone(), |options, target| target.with_secrets(&options));
     let name = targets.iter().map(|target| target.terms(&options).target).collect::<Vec<_>>().join(" against ");
     let mut checks = Vec::new();
     for script in scripts {
         let mut runs = Vec::new();
-        for mut target in targets.iter().cloned() {
+        for (index, mut target) in targets.iter().cloned().enumerate() {
             if let Endpoint::Stdio(spec) = &mut target.endpoint {
                 spec.env.push((CONFIG_VARIABLE.into(), script.config.to_string()));
             }
@@ -200,21 +208,50 @@ pub fn play(scripts: &[Script], targets: &[Target], options: &Options) -> Result
                 Endpoint::Http(spec) if spec.url.starts_with("ws") => Box::new(WebSocketLink::new(spec, &options)?),
                 _ => target.link(&options)?,
             };
-            match script.play(&mut Session::new(link.as_mut(), &options, &mut ())) {
+            let side = if targets.len() > 1 { format!(" (server {})", index + 1) } else { String::new() };
+            match script.judge(&mut Session::new(link.as_mut(), &options, &mut ()), &side) {
                 Ok(played) => runs.push(played),
                 Err(reason) => {
-                    return Ok(Report::new(name, "session", checks, Some(options.cleaner.line(&reason, 600))));
+                    return Ok(FullReport::new(name, "session", checks, Some(options.cleaner.line(&reason, 600))));
                 }
             }
         }
-        let agreement = runs.get(1).map(|right| script.compare(&runs[0], right, &options.cleaner));
-        for (side, played) in runs.into_iter().enumerate() {
-            let suffix = if targets.len() > 1 { format!(" (server {})", side + 1) } else { String::new() };
-            checks.extend(
-                played.checks.into_iter().map(|check| CheckReport { name: format!("{}{suffix}", check.name), ..check }),
-            );
-        }
-        checks.extend(agreement);
+        let agreement = runs.get(1).map(|(_, right)| script.judge_agreement(&runs[0].1, right, &options.cleaner));
+        checks.extend(runs.into_iter().flat_map(|(checks, _)| checks).chain(agreement));
     }
-    Ok(Report::new(name, "session", checks, None))
+    Ok(FullReport::new(name, "session", checks, None))
+}
+
+// The same, with the basic part of each report.
+
+pub fn run(
+    suite: &Suite,
+    choice: &Choice,
+    target: &Target,
+    options: &Options,
+    observer: &mut dyn Observer,
+    keep: &mut dyn FnMut(&Case, Outcome),
+) -> Result<Report, Error> {
+    run_suite(suite, choice, target, options, observer, keep).map(Into::into)
+}
+
+pub fn record(path: &Path, oracle: &Target, options: &Options, overwrite: bool) -> Result<Report, Error> {
+    record_suite(path, oracle, options, overwrite).map(Into::into)
+}
+
+pub fn verify(path: &Path) -> Result<Report, Error> {
+    verify_suite(path).map(Into::into)
+}
+
+pub fn diff(
+    suite: &Suite,
+    sides: [&Target; 2],
+    seeds: Range<u64>,
+    options: &Options,
+) -> Result<(Report, Vec<Value>), Error> {
+    diff_suite(suite, sides, seeds, options).map(|(report, regressions)| (report.into(), regressions))
+}
+
+pub fn play(scripts: &[Script], targets: &[Target], options: &Options) -> Result<Report, Error> {
+    play_scripts(scripts, targets, options).map(Into::into)
 }

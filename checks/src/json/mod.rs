@@ -4,9 +4,12 @@ mod canonical;
 mod locate;
 mod node;
 mod parse;
+pub mod schema;
+pub mod shape;
 pub(crate) mod shrink;
 
 pub use canonical::rfc8785;
 pub use locate::{pointer_to, span_of};
 pub use node::{Node, integer, same, type_name};
+pub(crate) use parse::weight;
 pub use parse::{MAX_PARSED_BYTES, ParseError, Parsed, parse};

@@ -38,6 +38,20 @@ pub fn parse(text: &str, limit: usize) -> Result<Parsed, ParseError> {
     }
 }
 
+/// An estimate of the memory that a value takes.
+pub(crate) fn weight(value: &Value) -> usize {
+    let inside = match value {
+        Value::String(text) => text.len(),
+        Value::Array(items) => items.iter().map(weight).sum(),
+        Value::Object(members) => {
+            let each = members.iter().map(|(key, member)| key.len() + weight(member));
+            members.len().div_ceil(11) * OBJECT_BYTES + each.sum::<usize>()
+        }
+        _ => 0,
+    };
+    VALUE_BYTES + inside
+}
+
 struct Builder {
     weight: usize,
     limit: usize,

@@ -2,11 +2,12 @@
 
 use serde_json::{Value, json};
 
+use super::allowance::Allowance;
+use super::case::{Case, Outcome};
 use super::formats::delegus::EVALUATE;
-use super::{Case, Format, Outcome, REPLY, Suite, failed, properties, skipped};
-use crate::CheckReport;
-use crate::session::Session;
-use crate::transcript::Exchange;
+use super::suite::{Format, Suite};
+use crate::engine::session::{PARTING, Session};
+use crate::engine::transcript::Exchange;
 
 const MAX_PAGES: usize = 1000;
 
@@ -22,7 +23,7 @@ pub type Answer = Result<Outcome, Unanswered>;
 
 pub struct Adapter<'s, 'a> {
     pub session: Session<'a>,
-    suite: &'s Suite,
+    pub(super) suite: &'s Suite,
     was_reached: bool,
     /// Delegus: what `describe` listed, if it did, or why it failed.
     described: Option<Result<Option<Value>, String>>,
@@ -49,9 +50,7 @@ impl<'s, 'a> Adapter<'s, 'a> {
             if is_http { exchange.all_ended() } else { exchange.messages().next().is_some() }
         });
         let never_began = exchange.never_reached(channel).is_some() || exchange.exit().is_some();
-        if let Some(reason) =
-            crate::detect::never_reached(&exchange, &self.session).filter(|_| !self.was_reached && never_began)
-        {
+        if let Some(reason) = self.session.never_reached(&exchange).filter(|_| !self.was_reached && never_began) {
             return Err(Unanswered::Unreachable(reason));
         }
         self.was_reached = true;
@@ -112,13 +111,17 @@ impl<'s, 'a> Adapter<'s, 'a> {
 
     /// Follows `nextCursor`. The outcome is a list of `{items, more}`.
     pub fn ask_pages(&mut self, id: &str, operation: &str, mut input: Value, at: &str) -> Answer {
-        let mut pages = Vec::new();
+        let (mut pages, mut allowance) = (Vec::new(), Allowance::for_parts());
         while pages.len() < MAX_PAGES {
             let page = match self.ask(id, operation, &input)? {
                 Outcome::Value(page) => page,
                 refusal => return Ok(refusal),
             };
-            pages.push(json!({"items": page["items"], "more": !page["nextCursor"].is_null()}));
+            let kept = json!({"items": page["items"], "more": !page["nextCursor"].is_null()});
+            if !allowance.admits(&kept) {
+                return broken(allowance.excess("the pages"));
+            }
+            pages.push(kept);
             match input.pointer_mut(at).filter(|_| !page["nextCursor"].is_null()) {
                 Some(Value::Object(query)) => query.insert("cursor".into(), page["nextCursor"].clone()),
                 _ => return Ok(Outcome::Value(pages.into())),
@@ -132,53 +135,6 @@ impl<'s, 'a> Adapter<'s, 'a> {
             Some(at) => self.ask_pages(&case.id, &case.operation, case.input.clone(), at),
             None => self.ask(&case.id, &case.operation, &case.input),
         }
-    }
-
-    /// Judges each case and the declared properties, and hands each outcome to `keep`. Fails only if nothing is there.
-    pub fn run(
-        &mut self,
-        cases: &[&Case],
-        expects_current: bool,
-        keep: &mut dyn FnMut(&Case, Outcome),
-    ) -> Result<Vec<CheckReport>, String> {
-        let (suite, cleaner) = (self.suite, &self.session.options.cleaner);
-        let mut checks = Vec::new();
-        for (done, case) in cases.iter().enumerate() {
-            self.session.observer.check(&case.operation, done, cases.len());
-            checks.push(match self.answer(case) {
-                Ok(mut outcome) => {
-                    excuse_unsigned(suite, case, &mut outcome);
-                    let check = suite.judge(case, &outcome, expects_current, cleaner);
-                    keep(case, outcome);
-                    check
-                }
-                Err(Unanswered::Unsupported) => skipped(&case.id, "unsupported"),
-                Err(Unanswered::Broken(problem)) => failed(&case.id, &REPLY, &problem, cleaner),
-                Err(Unanswered::Unreachable(reason)) => return Err(cleaner.line(&reason, 600)),
-            });
-        }
-        for (name, operation) in &suite.operations {
-            let inputs: Vec<_> = cases
-                .iter()
-                .filter(|case| case.operation == *name && case.paged_at.is_none())
-                .map(|case| case.input.clone())
-                .collect();
-            checks.extend(
-                operation.properties.iter().map(|property| properties::judge(self, suite, name, property, &inputs)),
-            );
-        }
-        Ok(checks)
-    }
-}
-
-/// A Delegus implementation need not sign receipts; one that does has to match byte for byte.
-fn excuse_unsigned(suite: &Suite, case: &Case, outcome: &mut Outcome) {
-    if let (Format::Delegus, Some(Outcome::Value(expected)), Outcome::Value(actual)) =
-        (suite.format, &case.expected, outcome)
-        && case.operation == EVALUATE
-        && actual["receipt"].is_null()
-    {
-        actual["receipt"] = expected["receipt"].clone();
     }
 }
 
@@ -202,6 +158,6 @@ fn only_object(exchange: &Exchange, channel: u32) -> Result<Value, Unanswered> {
 
 impl Drop for Adapter<'_, '_> {
     fn drop(&mut self) {
-        self.session.disconnect(crate::session::PARTING);
+        self.session.disconnect(PARTING);
     }
 }

@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
+use crate::engine::judge::Difference;
 use crate::json::{same, type_name};
 
 #[derive(Debug, Clone, Default, Deserialize)]
@@ -40,6 +41,11 @@ impl Mismatch {
             expected: expected.to_string(),
             actual: actual.map_or("nothing".into(), Value::to_string),
         }
+    }
+
+    pub(super) fn answering(self, request: &Value) -> Difference {
+        let Self { path, expected, actual } = self;
+        Difference { path, expected, actual, request: request.to_string(), seed: None }
     }
 
     fn under(mut self, step: String) -> Self {

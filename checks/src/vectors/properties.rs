@@ -1,26 +1,19 @@
 //! What one implementation has to keep on any input, with no expectation to compare with.
 
-use serde::Deserialize;
 use serde_json::Value;
 
 use super::adapter::{Adapter, Unanswered};
-use super::{Outcome, PROPERTY, REPLY, Suite, failed, mismatched, passed, skipped};
-use crate::CheckReport;
-use crate::clean::counted;
-use crate::sample::spread;
+use super::case::Outcome;
+pub use super::case::Property;
+use super::rules::{PROPERTY, REPLY};
+use super::suite::Suite;
+use crate::basics::clean::counted;
+use crate::basics::sample::spread;
+use crate::engine::judge::Seen;
+use crate::engine::report::{CheckReport, FullCheck};
+use crate::engine::skip::SkipKind;
 
 const MAX_INPUTS: usize = 200;
-
-#[derive(Debug, Clone, Deserialize)]
-#[serde(rename_all = "snake_case")]
-pub enum Property {
-    /// Reordering the array at this JSON Pointer changes nothing.
-    OrderIndependent(String),
-    /// Given its own result, the operation returns it unchanged.
-    Idempotent,
-    /// The `items` of all pages are those of the answer without a `limit`.
-    Pages,
-}
 
 impl Property {
     fn name(&self) -> &'static str {
@@ -75,6 +68,37 @@ impl Property {
             }
         })
     }
+
+    fn assess(&self, adapter: &mut Adapter, suite: &Suite, operation: &str, inputs: &[&Value]) -> Seen {
+        let mut held = 0;
+        for input in spread(inputs, MAX_INPUTS) {
+            match self.sides(adapter, operation, input) {
+                Ok(Some((first, second))) => match suite.disagreement(&Outcome::Value(first), &second) {
+                    Some(mismatch) => return Seen::Differs(&PROPERTY, mismatch.answering(input)),
+                    None => held += 1,
+                },
+                Ok(None) | Err(Unanswered::Unsupported) => {}
+                Err(Unanswered::Broken(cause) | Unanswered::Unreachable(cause)) => return Seen::Broke(&REPLY, cause),
+            }
+        }
+        match held {
+            0 => Seen::PassedOver(SkipKind::NothingToJudge.into()),
+            _ => Seen::Held(format!("held on {}", counted(held, "input"))),
+        }
+    }
+
+    /// `side` ends the name of the check.
+    pub(super) fn judge(
+        &self,
+        adapter: &mut Adapter,
+        suite: &Suite,
+        operation: &str,
+        inputs: &[&Value],
+        side: &str,
+    ) -> FullCheck {
+        let seen = self.assess(adapter, suite, operation, inputs);
+        adapter.session.judge.case(&format!("{operation}:{}{side}", self.name()), seen)
+    }
 }
 
 pub fn judge(
@@ -84,23 +108,5 @@ pub fn judge(
     property: &Property,
     inputs: &[Value],
 ) -> CheckReport {
-    let (name, cleaner) = (format!("{operation}:{}", property.name()), &adapter.session.options.cleaner);
-    let mut held = 0;
-    for input in spread(inputs, MAX_INPUTS) {
-        match property.sides(adapter, operation, input) {
-            Ok(Some((first, second))) => match suite.disagreement(&Outcome::Value(first), &second) {
-                Some(mismatch) => return mismatched(&name, &PROPERTY, &mismatch, input, cleaner),
-                None => held += 1,
-            },
-            Ok(None) | Err(Unanswered::Unsupported) => {}
-            Err(Unanswered::Broken(problem) | Unanswered::Unreachable(problem)) => {
-                return failed(&name, &REPLY, &problem, cleaner);
-            }
-        }
-    }
-    if held == 0 {
-        skipped(&name, "nothing to judge")
-    } else {
-        passed(&name, &format!("held on {}", counted(held, "input")))
-    }
+    property.judge(adapter, suite, operation, &inputs.iter().collect::<Vec<_>>(), "").into()
 }

@@ -1,21 +1,18 @@
 //! Scripted sessions: send a frame, expect frames. dtp-wot's session files are one dialect of them.
 
-use std::collections::VecDeque;
-use std::time::Duration;
-
 use serde::Deserialize;
 use serde_json::{Value, json};
 
+use super::allowance::Allowance;
 use super::compare::{Comparison, Mismatch, assign, fill_placeholders};
-use super::source::Document;
-use super::{AGREEMENT, Malformed, STEP, SURPLUS, failed, mismatched, passed, skipped};
-use crate::CheckReport;
-use crate::session::{PARTING, Session};
-use crate::transcript::Exchange;
-
-/// How long a surplus frame is waited for.
-const AFTERMATH: Duration = Duration::from_millis(150);
-const MAX_QUEUED: usize = 10_000;
+use super::player::{Player, matching};
+use super::rules::{AGREEMENT, STEP, SURPLUS};
+use super::source::{Document, Malformed};
+use crate::basics::clean::Cleaner;
+use crate::engine::judge::{Judge, Seen};
+use crate::engine::report::{CheckReport, FullCheck};
+use crate::engine::session::Session;
+use crate::engine::skip::{SkipKind, SkipReason};
 
 #[derive(Deserialize)]
 pub struct Script {
@@ -59,23 +56,49 @@ struct Step {
     otherwise: Option<Vec<Value>>,
 }
 
-/// One server's run: its checks, and the frames of each step with what the script leaves open masked.
+/// One server's run, with its checks as a basic report holds them.
 pub struct Played {
     pub checks: Vec<CheckReport>,
-    transcript: Vec<Value>,
+    pub(crate) frames: Frames,
 }
 
-fn matching() -> Comparison {
-    Comparison { partial: true, matchers: true, tolerance: 1e-9, ..Comparison::default() }
+/// The frames of each step, with what the script leaves open masked. A step that was skipped has null.
+pub struct Frames {
+    steps: Vec<Value>,
+    allowance: Allowance,
 }
 
-/// An array pattern also matches a longer array that starts like it.
-fn resembles(pattern: &Value, frame: &Value) -> bool {
-    let start = pattern
-        .as_array()
-        .zip(frame.as_array())
-        .map(|(pattern, frame)| Value::from(&frame[..frame.len().min(pattern.len())]));
-    matching().difference(pattern, start.as_ref().unwrap_or(frame)).is_none()
+impl Frames {
+    fn push(&mut self, frames: Value) {
+        self.steps.extend(self.allowance.admits(&frames).then_some(frames));
+    }
+
+    fn has_any(&self) -> bool {
+        self.allowance.is_exceeded() || self.steps.iter().any(|frames| !frames.is_null())
+    }
+}
+
+impl Step {
+    /// What the step showed, and its frames.
+    fn play(&self, player: &mut Player, expected: &[Value]) -> Result<(Seen, Value), String> {
+        let (mut frames, silence) = player.exchange(&self.send, expected)?;
+        let fits = |e: usize, a: usize| matching().difference(&expected[e], &frames[a]).is_none();
+        if self.unordered
+            && frames.len() == expected.len()
+            && let Some(order) = assign(frames.len(), &fits)
+        {
+            frames = order.into_iter().map(|index| frames[index].take()).collect();
+        }
+        let (is_short, expected, frames) = (frames.len() < expected.len(), Value::from(expected), Value::from(frames));
+        let seen = match matching().difference(&expected, &frames) {
+            None => Seen::Held(if self.note.is_empty() { "as expected" } else { &self.note }.into()),
+            Some(mismatch) => {
+                let actual = if is_short { format!("{frames}, then {silence}") } else { mismatch.actual };
+                Seen::Differs(&STEP, Mismatch { actual, ..mismatch }.answering(&self.send))
+            }
+        };
+        Ok((seen, masked(&expected, &frames)))
+    }
 }
 
 fn masked(expected: &Value, actual: &Value) -> Value {
@@ -128,64 +151,37 @@ impl Script {
         problems.into_iter().find(|(is_there, _)| *is_there).map(|(_, problem)| problem.into())
     }
 
-    /// Plays the script on a fresh connection. Fails only if the server is not there.
-    pub fn play(&self, session: &mut Session) -> Result<Played, String> {
+    /// Plays the script on a fresh connection. `side` ends the name of each check. Fails only if no server is there.
+    pub fn judge(&self, session: &mut Session, side: &str) -> Result<(Vec<FullCheck>, Frames), String> {
         session.renew_patience();
         session.connect().map_err(|blocked| blocked.0)?;
-        let cleaner = &session.options.cleaner;
-        let mut player = Player { script: self, session, queue: VecDeque::new(), was_reached: false };
-        let mut played = Played { checks: Vec::new(), transcript: Vec::new() };
-        let mut info = Value::Null;
+        let case =
+            |player: &Player, part: &str, seen| player.session.judge.case(&format!("{}#{part}{side}", self.id), seen);
+        let (mut player, mut checks, mut info) = (Player::new(session, &self.ignore), Vec::new(), Value::Null);
+        let mut frames = Frames { steps: Vec::new(), allowance: Allowance::for_parts() };
         if let Some(features) = self.features.as_ref().filter(|_| self.requirements().next().is_some()) {
             info = player.exchange(&features.send, &[Value::Null])?.0.pop().unwrap_or_default();
             if !info.pointer(&features.capabilities).is_some_and(Value::is_array) {
-                played.checks.push(failed(
-                    &format!("{}#features", self.id),
-                    &STEP,
-                    &format!("the answer lists no capabilities: {info}"),
-                    cleaner,
-                ));
-                return Ok(played);
+                let seen = Seen::Broke(&STEP, format!("the answer lists no capabilities: {info}"));
+                return Ok((vec![case(&player, "features", seen)], frames));
             }
         }
         for (index, step) in self.steps.iter().enumerate() {
-            let name = format!("{}#{index}", self.id);
             let unmet = self.requires.iter().chain(&step.requires).find(|requirement| !self.holds(requirement, &info));
-            let Some(expected) = unmet.map_or(Some(&step.expect), |_| step.otherwise.as_ref()) else {
-                played.checks.push(skipped(&name, &format!("not declared: {}", unmet.map_or("", String::as_str))));
-                played.transcript.push(Value::Null);
-                continue;
+            let (seen, came) = match (unmet, &step.otherwise) {
+                (None, _) => step.play(&mut player, &step.expect)?,
+                (Some(_), Some(otherwise)) => step.play(&mut player, otherwise)?,
+                (Some(unmet), None) => (Seen::PassedOver(SkipReason::not_declared(unmet)), Value::Null),
             };
-            let (mut frames, silence) = player.exchange(&step.send, expected)?;
-            let fits = |e: usize, a: usize| matching().difference(&expected[e], &frames[a]).is_none();
-            if let Some(order) =
-                (step.unordered && frames.len() == expected.len()).then(|| assign(frames.len(), &fits)).flatten()
-            {
-                frames = order.into_iter().map(|index| frames[index].clone()).collect();
-            }
-            let (is_short, expected, frames) = (frames.len() < expected.len(), json!(expected), json!(frames));
-            played.checks.push(match matching().difference(&expected, &frames) {
-                None => passed(&name, if step.note.is_empty() { "as expected" } else { &step.note }),
-                Some(mismatch) if is_short => mismatched(
-                    &name,
-                    &STEP,
-                    &Mismatch { actual: format!("{frames}, then {silence}"), ..mismatch },
-                    &step.send,
-                    cleaner,
-                ),
-                Some(mismatch) => mismatched(&name, &STEP, &mismatch, &step.send, cleaner),
-            });
-            played.transcript.push(masked(&expected, &frames));
+            checks.push(case(&player, &index.to_string(), seen));
+            frames.push(came);
         }
-        let (name, surplus) = (format!("{}#end", self.id), player.surplus());
-        let has_sent = played.transcript.iter().any(|frames| !frames.is_null());
-        played.checks.extend(has_sent.then(|| match surplus.first() {
-            Some(first) => {
-                failed(&name, &SURPLUS, &format!("{} frames are left over, the first {first}", surplus.len()), cleaner)
-            }
-            None => passed(&name, "no frame is left over"),
-        }));
-        Ok(played)
+        let seen = match player.surplus() {
+            Some((count, first)) => Seen::Broke(&SURPLUS, format!("{count} frames are left over, the first {first}")),
+            None => Seen::Held("no frame is left over".into()),
+        };
+        checks.extend(frames.has_any().then(|| case(&player, "end", seen)));
+        Ok((checks, frames))
     }
 
     fn holds(&self, requirement: &str, info: &Value) -> bool {
@@ -198,77 +194,17 @@ impl Script {
         })
     }
 
-    pub fn compare(&self, left: &Played, right: &Played, cleaner: &crate::clean::Cleaner) -> CheckReport {
+    /// Whether two servers sent the same.
+    pub fn judge_agreement(&self, left: &Frames, right: &Frames, cleaner: &Cleaner) -> FullCheck {
         let comparison = Comparison { drop: self.drop.clone(), ..matching().between_equals() };
-        let name = format!("{}#transcripts", self.id);
-        match comparison.difference(&json!(left.transcript), &json!(right.transcript)) {
-            Some(mismatch) => mismatched(&name, &AGREEMENT, &mismatch, &json!(self.id), cleaner),
-            None if left.transcript.iter().all(Value::is_null) => skipped(&name, "nothing to judge"),
-            None => passed(&name, "the two servers agree"),
-        }
-    }
-}
-
-struct Player<'p, 'a> {
-    script: &'p Script,
-    session: &'p mut Session<'a>,
-    /// Frames that came and were not yet taken.
-    queue: VecDeque<Value>,
-    was_reached: bool,
-}
-
-fn frames_in(exchange: &Exchange) -> impl Iterator<Item = Value> {
-    exchange
-        .messages()
-        .map(|(_, body)| body.json().value().cloned().unwrap_or_else(|| format!("(not JSON) {}", body.text()).into()))
-}
-
-impl Player<'_, '_> {
-    fn is_ignored(script: &Script, frame: &Value, expected: &[Value]) -> bool {
-        script
-            .ignore
-            .iter()
-            .any(|pattern| resembles(pattern, frame) && !expected.iter().any(|wanted| resembles(pattern, wanted)))
-    }
-
-    /// As many frames as are expected, or fewer and the reason.
-    fn exchange(&mut self, frame: &Value, expected: &[Value]) -> Result<(Vec<Value>, String), String> {
-        let script = self.script;
-        if !self.session.is_connected() || self.session.check_stalls().is_err() {
-            return Ok((Vec::new(), "the connection was already lost or stalled".into()));
-        }
-        self.queue.retain(|queued| !Self::is_ignored(script, queued, expected));
-        let (mut exchange, queued, is_http) =
-            (self.session.exchange("step", ""), self.queue.len(), self.session.is_http());
-        let channel = self.session.send(&mut exchange, frame);
-        let wanted = |exchange: &Exchange| {
-            frames_in(exchange).filter(|frame| !Self::is_ignored(script, frame, expected)).collect::<Vec<_>>()
+        let seen = match [left, right].into_iter().find(|side| side.allowance.is_exceeded()) {
+            Some(side) => Seen::PassedOver(SkipReason::nothing_to_judge(side.allowance.excess("a server's frames"))),
+            None => match comparison.difference(&json!(left.steps), &json!(right.steps)) {
+                Some(mismatch) => Seen::Differs(&AGREEMENT, mismatch.answering(&json!(self.id))),
+                None if left.has_any() => Seen::Held("the two servers agree".into()),
+                None => Seen::PassedOver(SkipKind::NothingToJudge.into()),
+            },
         };
-        self.session.wait(&mut exchange, |exchange| {
-            if is_http { exchange.all_ended() } else { queued + wanted(exchange).len() >= expected.len() }
-        });
-        if let Some(reason) = crate::detect::never_reached(&exchange, self.session).filter(|_| !self.was_reached) {
-            return Err(reason);
-        }
-        self.was_reached = true;
-        // A step that times out fails alone: the later ones still run on this connection.
-        if exchange.exit().is_some() || exchange.is_unframed() {
-            self.session.settle(&exchange);
-        }
-        self.queue.extend(wanted(&exchange).into_iter().take(MAX_QUEUED.saturating_sub(queued)));
-        Ok((self.queue.drain(..expected.len().min(self.queue.len())).collect(), exchange.silence(channel)))
-    }
-
-    fn surplus(&mut self) -> Vec<Value> {
-        let mut exchange = self.session.exchange("end", "");
-        if self.session.is_connected() && !self.session.is_http() {
-            self.session.linger(&mut exchange, AFTERMATH, |_| false);
-        }
-        self.session.disconnect(PARTING);
-        self.queue
-            .drain(..)
-            .chain(frames_in(&exchange))
-            .filter(|frame| !Self::is_ignored(self.script, frame, &[]))
-            .collect()
+        Judge::new(cleaner.clone()).case(&format!("{}#transcripts", self.id), seen)
     }
 }

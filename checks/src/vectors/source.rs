@@ -8,10 +8,13 @@ use std::path::{Component, Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
-use super::Malformed;
-
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_PARSED_BYTES: usize = 1 << 30;
+
+/// A file that cannot be used: its name, the path inside it, and the cause.
+#[derive(Debug, thiserror::Error)]
+#[error("{0}")]
+pub struct Malformed(pub String);
 
 pub struct Folder {
     pub root: PathBuf,

@@ -5,49 +5,22 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 use serde_json::{Value, json};
 
+use super::case::{Case, Outcome};
 use super::formats::economic;
-use super::source::Document;
-use super::{Format, Malformed, Outcome, Suite, skipped};
-use crate::Report;
-use crate::clean::Cleaner;
+pub use super::observed::{Observed, Trace};
+use super::source::{Document, Malformed};
+use super::suite::{Format, Suite};
+use crate::engine::judge::{Judge, Seen};
+use crate::engine::report::FullReport;
+use crate::engine::skip::{SkipKind, SkipReason};
 
 const FORMAT: u64 = 1;
-
-#[derive(Serialize, Deserialize)]
-#[serde(tag = "outcome", rename_all = "UPPERCASE", deny_unknown_fields)]
-pub enum Observed {
-    Value { value: Value },
-    Error { error_code: String },
-}
-
-impl From<Observed> for Outcome {
-    fn from(observed: Observed) -> Self {
-        match observed {
-            Observed::Value { value } => Self::Value(value),
-            Observed::Error { error_code } => Self::Error(error_code),
-        }
-    }
-}
-
-impl From<Outcome> for Observed {
-    fn from(outcome: Outcome) -> Self {
-        match outcome {
-            Outcome::Value(value) => Self::Value { value },
-            Outcome::Error(error_code) | Outcome::Digest(error_code) => Self::Error { error_code },
-        }
-    }
-}
 
 #[derive(Serialize, Deserialize)]
 #[serde(deny_unknown_fields)]
 struct Entry {
     case_id: String,
     observed: Observed,
-}
-
-pub struct Trace {
-    pub source: Value,
-    pub outcomes: HashMap<String, Outcome>,
 }
 
 /// `outcomes` are in the suite's order.
@@ -96,17 +69,13 @@ impl Trace {
         Ok(Self { source: document.value, outcomes })
     }
 
-    pub fn compare(&self, suite: &Suite, target: &str, expects_current: bool) -> Report {
-        let cleaner = Cleaner::default();
-        let judge = |case: &super::Case| match self.outcomes.get(&case.id) {
-            Some(outcome) => suite.judge(case, outcome, expects_current, &cleaner),
-            None => skipped(&case.id, "the trace has no entry for it"),
+    pub fn judge(&self, suite: &Suite, target: &str, expects_current: bool) -> FullReport {
+        let assess = |case: &Case| match self.outcomes.get(&case.id) {
+            Some(outcome) => suite.assess(case, outcome, expects_current),
+            None => Seen::PassedOver(SkipReason::new(SkipKind::NothingToJudge, "the trace has no entry for it")),
         };
-        let missing = suite.cases.len() - self.outcomes.len();
-        suite.report(
-            target,
-            suite.cases.iter().map(judge).collect(),
-            (missing > 0).then(|| format!("the trace lacks {missing} of the cases")),
-        )
+        let (judge, missing) = (Judge::default(), suite.cases.len() - self.outcomes.len());
+        let checks = suite.cases.iter().map(|case| judge.case(&case.id, assess(case))).collect();
+        suite.full_report(target, checks, (missing > 0).then(|| format!("the trace lacks {missing} of the cases")))
     }
 }

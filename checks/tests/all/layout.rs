@@ -29,10 +29,6 @@ const NOT_YET: &[&str] = &[
     "mcp",
     "engine/rule",
     //
-    "schema",
-    "shape",
-    "vectors",
-    //
     "cli",
     //
     "red",

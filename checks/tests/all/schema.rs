@@ -1,6 +1,8 @@
 use inspect_checks::json::Node;
+use inspect_checks::json::schema::{
+    Outcome, References, check_all, generate, remote_reference, subschemas, validate_all,
+};
 use inspect_checks::random::Random;
-use inspect_checks::schema::{Outcome, References, check_all, generate, remote_reference, subschemas, validate_all};
 use serde_json::{Map, Value, json};
 
 const DRAFTS: [&str; 5] = [

@@ -4,6 +4,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, Result, ensure};
 use clap::{Args, Subcommand};
+use inspect::checks::vectors::allowance::Allowance;
 use inspect::checks::vectors::formats::economic;
 use inspect::checks::vectors::source::Document;
 use inspect::checks::vectors::trace::{self, Trace};
@@ -173,12 +174,16 @@ fn uses_of(suite: &Path) -> Uses {
 
 pub fn dispatch(command: &Vectors) -> Result<u8> {
     match command {
-        Vectors::Verify { suite, output } => output.prepare(&uses_of(suite))?.publish(vectors::verify(suite)?),
+        Vectors::Verify { suite, output } => {
+            output.prepare(&uses_of(suite))?.publish(vectors::verify_suite(suite)?.into())
+        }
         Vectors::Run(args) => run(args),
         Vectors::Compare(args) => compare(args),
         Vectors::Record { suite, overwrite, oracle, limits, output } => {
             let output = output.prepare(&uses_of(suite).running(oracle))?;
-            output.publish(vectors::record(suite, &Target::stdio(oracle.clone()), &limits.options(), *overwrite)?)
+            output.publish(
+                vectors::record_suite(suite, &Target::stdio(oracle.clone()), &limits.options(), *overwrite)?.into(),
+            )
         }
         Vectors::Diff(args) => diff(args),
     }
@@ -196,21 +201,25 @@ fn run(args: &RunArgs) -> Result<u8> {
     let choice =
         Choice { only: args.only.clone(), tags: args.tag.clone(), expects_current: args.gaps.expect == "current" };
     let (mut reports, mut outcomes, options) = (Vec::new(), Vec::new(), args.peers.limits.options());
+    let mut allowance = Allowance::for_answers();
     for target in &targets {
         let mut keep = |case: &inspect::checks::vectors::Case, outcome| {
-            outcomes.extend(trace_file.as_ref().map(|_| (case.id.clone(), outcome)))
+            if trace_file.is_some() && allowance.admits_outcome(&outcome) {
+                outcomes.push((case.id.clone(), outcome));
+            }
         };
-        reports.push(vectors::run(&suite, &choice, target, &options, &mut Progress::new(), &mut keep)?);
+        reports.push(vectors::run_suite(&suite, &choice, target, &options, &mut Progress::new(), &mut keep)?);
     }
+    ensure!(!allowance.is_exceeded(), "no trace was written: {}", allowance.excess("the answers"));
     if let Some(file) = trace_file {
         let text = format!("{:#}\n", trace::write(&suite, &args.producer, outcomes));
         file.write(targets[0].with_secrets(&options).cleaner.redact(&text).as_bytes())?;
     }
     if reports.len() == 1 {
-        return output.publish(reports.remove(0));
+        return output.publish(reports.remove(0).into());
     }
     let identity = reports[0].suite.clone();
-    let rows = reports.into_iter().map(|report| fleet::row(&report.target.clone(), report)).collect();
+    let rows = reports.into_iter().map(|report| fleet::row(&report.target.clone(), report.into())).collect();
     output.publish(inspect::Report {
         suite: identity,
         ..fleet::matrix(format!("suite: {}", args.suite.display()), "vectors", rows)
@@ -226,7 +235,8 @@ fn compare(args: &CompareArgs) -> Result<u8> {
         ensure!(suite.format == Format::Economic, "--economic-report is for the economic suite");
         Pending::new(path)?.write(format!("{:#}\n", economic::own_report(&suite, &trace)).as_bytes())?;
     }
-    output.publish(trace.compare(&suite, &format!("trace: {}", args.trace.display()), args.gaps.expect == "current"))
+    output
+        .publish(trace.judge(&suite, &format!("trace: {}", args.trace.display()), args.gaps.expect == "current").into())
 }
 
 fn diff(args: &DiffArgs) -> Result<u8> {
@@ -236,8 +246,8 @@ fn diff(args: &DiffArgs) -> Result<u8> {
         uses_of(&args.suite).reaching(sides).updating("the suite's regressions", vectors::regressions_of(&args.suite)?);
     let output = args.output.prepare(&uses)?;
     let (report, regressions) =
-        vectors::diff(&suite, sides, first..first + u64::from(args.seeds), &args.limits.options())?;
-    let code = output.publish(report)?;
+        vectors::diff_suite(&suite, sides, first..first + u64::from(args.seeds), &args.limits.options())?;
+    let code = output.publish(report.into())?;
     if !regressions.is_empty() {
         vectors::save_regressions(&args.suite, regressions)?;
         complain("each disagreement is saved in the suite's regressions.json");
@@ -250,5 +260,5 @@ pub fn session(args: &SessionArgs) -> Result<u8> {
     let uses = Uses::default().reading("a script", vectors::script_files(&args.scripts)).reaching(&targets);
     let output = args.output.prepare(&uses)?;
     ensure!(targets.len() <= 2, "a script is played on one server or two");
-    output.publish(vectors::play(&scripts, &targets, &args.peers.limits.options())?)
+    output.publish(vectors::play_scripts(&scripts, &targets, &args.peers.limits.options())?.into())
 }

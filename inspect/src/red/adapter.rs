@@ -35,15 +35,14 @@ impl VectorAdapter {
         checks.extend(
             vectors::play(&vectors::load_scripts(folder.path())?, std::slice::from_ref(&target), &self.options)?.checks,
         );
-        let mut report = Report::new(String::new(), "vectors", checks, None);
         if arguments.is_empty() || mode.needs == ["diff"] {
             let (differential, _) =
                 vectors::diff(&suite, [&Target::stdio(self.command.clone()), &target], 0..SEEDS, &self.options)?;
-            report.checks.push(differential.into_row("diff"));
+            checks.push(differential.into_row("diff"));
         } else {
-            report.checks.push(inspect_checks::CheckReport::new("diff", inspect_checks::Status::Skipped, "deselected"));
+            checks.push(inspect_checks::CheckReport::new("diff", inspect_checks::Status::Skipped, "deselected"));
         }
-        Ok(report)
+        Ok(Report::new(String::new(), "vectors", checks, None))
     }
 }
 

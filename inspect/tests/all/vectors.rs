@@ -2,7 +2,8 @@ use std::fs;
 use std::path::Path;
 
 use futures_util::{SinkExt, StreamExt};
-use inspect::Status;
+use inspect::checks::engine::skip::SkipKind;
+use inspect::{Options, Status, Target};
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -10,12 +11,16 @@ use crate::support::*;
 
 const ADAPTER: [&str; 5] = ["--", INSPECT, "example-provider", "--protocol", "vectors"];
 
-fn sample() -> TempDir {
+fn copy_of(source: &str) -> TempDir {
     let folder = tempfile::tempdir().unwrap();
-    for name in ["suite.json", "cases.json", "script.json"] {
-        fs::copy(Path::new(env!("CARGO_MANIFEST_DIR")).join("sample").join(name), folder.path().join(name)).unwrap();
+    for file in Path::new(env!("CARGO_MANIFEST_DIR")).join(source).read_dir().unwrap().flatten() {
+        fs::copy(file.path(), folder.path().join(file.file_name())).unwrap();
     }
     folder
+}
+
+fn sample() -> TempDir {
+    copy_of("sample")
 }
 
 fn vectors(folder: &TempDir, arguments: &[&[&str]]) -> Run {
@@ -142,6 +147,58 @@ fn a_planted_disagreement_is_shrunk_and_saved() {
         vectors(&folder, &[&["run", ".", "--tag", "regression"], &ADAPTER, &["--misbehave", "drop-large-items"]]).code,
         1
     );
+}
+
+#[test]
+fn a_suite_and_a_trace_of_the_first_release_open_whole() {
+    let folder = copy_of("tests/released/vectors");
+    let passed = |arguments: &[&[&str]]| {
+        let report = vectors(&folder, arguments).report();
+        assert_eq!((report.count(Status::Pass), report.exit_code()), (report.checks.len(), 0), "{report:#?}");
+        report.checks.into_iter().map(|check| check.name).collect::<Vec<_>>()
+    };
+    assert_eq!(passed(&[&["verify", "."]]), ["cases.json", "regressions.json", "cases"]);
+    let cases = ["twice", "refused", "paged", "orders[rfc8785]", "orders[utf8]", "distinct-a0c65d56"];
+    assert_eq!(passed(&[&["compare", ".", "trace.json"]]), cases);
+    assert_eq!(passed(&[&["run", "."], &ADAPTER]), [&cases[..], &["distinct:idempotent"]].concat());
+}
+
+#[test]
+fn pages_without_end_fail_their_case_at_a_stated_size() {
+    let page = json!({"id": "paged", "value": {"items": vec![json!({"a": 1}); 10_000], "nextCursor": "more"}});
+    let url = http_server(move |_, stream| respond(stream, 200, "", &page.to_string()));
+    let report = vectors(&copy_of("tests/released/vectors"), &[&["run", ".", "--only", "paged", "--url", &url]]);
+    assert_eq!(report.report().checks[0].evidence, "the pages take more than 56 MiB of memory");
+}
+
+#[test]
+fn frames_beyond_what_is_kept_are_left_over_and_are_not_compared() {
+    let folder = tempfile::tempdir().unwrap();
+    let steps = vec![json!({"send": 1, "expect": [{}]}); 5];
+    fs::write(folder.path().join("s"), json!({"inspect_script": 1, "id": "s", "steps": steps}).to_string()).unwrap();
+    let large = json!({"items": vec![json!({"a": 1}); 20_000]});
+    let urls = [1, 2].map(|frames| scripted_peer(json!(vec![vec![&large; frames]; 5])));
+    let report = inspect_in(folder.path(), &["session", "--json", "s", "--url", &urls[0], "--url", &urls[1]]).report();
+    assert_eq!(failed(&report), ["s#end (server 2)"]);
+    let compared = report.check("s#transcripts").unwrap();
+    assert_eq!(compared.status, Status::Skipped);
+    assert!(compared.evidence.ends_with("more than 56 MiB of memory"));
+}
+
+#[test]
+fn a_finding_has_its_case_as_subject_and_a_skip_has_a_kind() {
+    let folder = sample();
+    let judged = |target: Target| {
+        let (suite, options) = (inspect::vectors::load_pinned(folder.path()).unwrap(), Options::default());
+        inspect::vectors::run_suite(&suite, &Default::default(), &target, &options, &mut (), &mut |_, _| {}).unwrap()
+    };
+    let wrong = judged(Target::stdio(provider(&["--protocol", "vectors", "--misbehave", "wrong-error-code"])));
+    assert_eq!(wrong.check("refused").unwrap().findings[0].subject.as_deref(), Some("case refused"));
+    let url = http_server(|_, stream| respond(stream, 200, "", r#"{"id":"refused","unsupported":true}"#));
+    assert_eq!(judged(Target::http(url)).check("refused").unwrap().skipped, Some(SkipKind::Unsupported));
+    edit(&folder, "cases.json", |file| file["cases"][1]["tags"] = json!([]));
+    let verified = inspect::vectors::verify_suite(folder.path()).unwrap();
+    assert_eq!(verified.checks[0].findings[0].subject.as_deref(), Some("case cases.json"));
 }
 
 /// A WebSocket peer that answers the nth frame with the nth list.

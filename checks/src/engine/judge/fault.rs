@@ -6,6 +6,7 @@ use super::subjects::Subject;
 use crate::engine::body::Body;
 use crate::engine::evidence::Place;
 use crate::json::Node;
+use crate::json::shape::Misfit;
 
 pub struct Fault<'a> {
     pub(super) message: String,
@@ -79,5 +80,16 @@ impl<'a> Fault<'a> {
             Ok(_) => return None,
         };
         Some(Self::of(body, format!("it wrote {what}")).cause(cause))
+    }
+}
+
+impl<'a> Misfit<'a> {
+    pub fn fault(self) -> Fault<'a> {
+        let name = match self.node.key() {
+            "" => "the message".to_owned(),
+            key => format!("`{key}`"),
+        };
+        let problem = if self.node.exists() { "has the wrong type or form" } else { "is missing" };
+        Fault::at(self.node, format!("{name} {problem}")).expected(self.expected)
     }
 }

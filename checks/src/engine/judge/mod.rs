@@ -2,6 +2,7 @@
 
 mod attribution;
 mod audit;
+mod case;
 mod docket;
 mod fault;
 mod subjects;
@@ -10,6 +11,7 @@ mod verdict;
 
 pub(crate) use attribution::{Habit, Heritage, Sighting};
 pub use audit::Audit;
+pub(crate) use case::{Difference, Seen, about_its_case};
 pub use docket::Judge;
 pub use fault::Fault;
 pub(crate) use subjects::{Subject, SubjectKind, Subjects};

@@ -4,12 +4,14 @@ use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde_json::{Value, json};
 
-use super::{items, outcome};
+use super::reading::{items, outcome};
 use crate::cgp::{attest, digest};
 use crate::json::rfc8785;
+use crate::vectors::case::{Case, Outcome};
 use crate::vectors::compare::Comparison;
-use crate::vectors::source::{Document, Folder};
-use crate::vectors::{Case, Format, Malformed, Outcome, RECOMPUTED, Suite};
+use crate::vectors::rules::RECOMPUTED;
+use crate::vectors::source::{Document, Folder, Malformed};
+use crate::vectors::suite::{Format, Suite};
 
 pub const EVALUATE: &str = "evaluate";
 

@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{items, outcome};
+use super::reading::{items, outcome};
+use crate::vectors::case::{Case, Outcome};
 use crate::vectors::compare::{Comparison, fill_placeholders};
+use crate::vectors::rules::{LINT, PIN};
 use crate::vectors::script::Script;
-use crate::vectors::source::{Document, Folder};
-use crate::vectors::{Case, Format, LINT, Malformed, Outcome, PIN, Suite};
+use crate::vectors::source::{Document, Folder, Malformed};
+use crate::vectors::suite::{Format, Suite};
 
 const MODEL: &str = "dtp-wot/1";
 const MODES: [&str; 2] = ["lenient", "strict"];
@@ -17,7 +19,10 @@ fn comparison() -> Comparison {
         "sourceEventIds": [], "reasons": [], "nodes": ["subject"], "edges": ["eventId"], "ratingEdges": ["eventId"],
         "authors": ["pubkey"], "statements": by_age, "claims": by_age,
     });
-    let rules = json!({"partial": true, "tolerance": 1e-9, "id_member": "eventId", "sort": sort, "drop": ["computedAt", "graphVersion"]});
+    let rules = json!({
+        "partial": true, "tolerance": 1e-9, "id_member": "eventId", "sort": sort,
+        "drop": ["computedAt", "graphVersion"],
+    });
     serde_json::from_value(rules).expect("fixed, valid rules")
 }
 

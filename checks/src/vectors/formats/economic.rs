@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{items, pin};
+use super::reading::{items, pin};
 use crate::vectors::canonical::{Algorithm, Hashing, KeyOrder};
-use crate::vectors::source::{Document, Folder};
-use crate::vectors::trace::{Observed, Trace};
-use crate::vectors::{Case, Format, Malformed, Suite};
+use crate::vectors::case::{Case, Outcome};
+use crate::vectors::observed::{Observed, Trace};
+use crate::vectors::source::{Document, Folder, Malformed};
+use crate::vectors::suite::{Format, Suite};
 
 const HASHING: Hashing = Hashing { order: KeyOrder::Utf8, algorithm: Algorithm::Sha256 };
 const MANIFEST_PIN: &str = "sha256:905479c1ff530892c4930b59b03af586846b43c9f7043b58e0706a8764e25fc7";
@@ -148,9 +149,8 @@ fn tally<'c>(cases: impl Iterator<Item = &'c Value> + Clone) -> (&'static str, V
 
 /// The report in that project's own format: digests only, no values and no score.
 pub fn own_report(suite: &Suite, trace: &Trace) -> Value {
-    let digest = |outcome: Option<&crate::vectors::Outcome>| {
-        outcome.map(|outcome| HASHING.digest(&json!(Observed::from(outcome.clone()))))
-    };
+    let digest =
+        |outcome: Option<&Outcome>| outcome.map(|outcome| HASHING.digest(&json!(Observed::from(outcome.clone()))));
     let judge = |case: &Case| {
         let (expected, observed) = (digest(case.expected.as_ref()), digest(trace.outcomes.get(&case.id)));
         let (status, reason) = match &observed {
@@ -177,8 +177,10 @@ pub fn own_report(suite: &Suite, trace: &Trace) -> Value {
     json!({
         "schema": "agenttool.economic-conformance-report/1", "suite_id": suite.id, "suite_revision": REVISION,
         "suite_semantic_sha256": SEMANTIC_PIN, "official_vector_manifest_raw_sha256": MANIFEST_PIN,
-        "trace_semantic_sha256": HASHING.digest(&trace.source), "producer_declared_ref": trace.source["producer_declared_ref"],
-        "status": status, "scalar_score": null, "counts": counts, "families": families.collect::<Vec<_>>(), "cases": cases,
+        "trace_semantic_sha256": HASHING.digest(&trace.source),
+        "producer_declared_ref": trace.source["producer_declared_ref"],
+        "status": status, "scalar_score": null, "counts": counts, "families": families.collect::<Vec<_>>(),
+        "cases": cases,
         "boundaries": {
             "comparator_execution_only": true, "offline_fixture_match_only": true, "official_suite_pinned": true,
             "external_finality_proven": false, "host_durability_proven": false, "adapter_truthfulness_proven": false,

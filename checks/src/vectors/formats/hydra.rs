@@ -2,11 +2,13 @@
 
 use serde_json::{Value, json};
 
-use super::{items, outcome};
+use super::reading::{items, outcome};
 use crate::vectors::canonical::in_utf8_order;
+use crate::vectors::case::{Case, Outcome};
 use crate::vectors::compare::Comparison;
-use crate::vectors::source::Document;
-use crate::vectors::{Case, Format, Malformed, Outcome, RECOMPUTED, Suite};
+use crate::vectors::rules::RECOMPUTED;
+use crate::vectors::source::{Document, Malformed};
+use crate::vectors::suite::{Format, Suite};
 
 pub fn read(document: &Document) -> Result<Suite, Malformed> {
     let comparison = Comparison { drop: vec!["touch".into()], ..Comparison::default() };

@@ -5,15 +5,16 @@ pub mod dtp;
 pub mod economic;
 mod hydra;
 pub mod native;
+mod reading;
 
 use std::collections::HashSet;
 use std::path::Path;
 
-use super::source::{Document, Folder};
-use super::{LINT, Malformed, Suite, failed, passed};
-use crate::clean::Cleaner;
-use crate::clean::counted;
-use crate::{CheckReport, Rule};
+use super::rules::LINT;
+use super::source::{Folder, Malformed};
+use super::suite::Suite;
+use crate::basics::clean::counted;
+use reading::outcome;
 
 pub fn load(path: &Path) -> Result<Suite, Malformed> {
     let (folder, mut suite) = if path.is_dir() {
@@ -77,23 +78,4 @@ fn from_file(folder: &Folder, name: &str) -> Result<Suite, Malformed> {
     } else {
         Err(document.malformed("$", "this is no suite of a known format"))
     }
-}
-
-fn outcome(name: &str, rule: &Rule, problem: Option<String>, evidence: &str) -> CheckReport {
-    problem.map_or_else(|| passed(name, evidence), |problem| failed(name, rule, &problem, &Cleaner::default()))
-}
-
-fn pin(name: &str, pinned: &str, found: &str) -> CheckReport {
-    let problem = (pinned != found)
-        .then(|| format!("it is pinned to {pinned} and hashes to {found}; a change of line endings does that too"));
-    outcome(name, &super::PIN, problem, found)
-}
-
-fn items<'d>(
-    document: &'d Document,
-    member: &str,
-) -> Result<impl Iterator<Item = (String, &'d serde_json::Value)> + use<'d>, Malformed> {
-    let (list, path) = (document.value[member].as_array(), format!("$.{member}"));
-    let list = list.ok_or_else(|| document.malformed(&path, "expected an array"))?;
-    Ok(list.iter().enumerate().map(move |(index, item)| (format!("{path}[{index}]"), item)))
 }

@@ -5,11 +5,12 @@ use std::collections::BTreeMap;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use super::{items, pin};
+use super::reading::pin;
 use crate::vectors::canonical::Hashing;
+use crate::vectors::case::{Case, Operation, Outcome};
 use crate::vectors::compare::{Comparison, fill_placeholders};
-use crate::vectors::source::{Document, Folder};
-use crate::vectors::{Case, Malformed, Operation, Outcome, Suite};
+use crate::vectors::source::{Document, Folder, Malformed};
+use crate::vectors::suite::Suite;
 
 pub const MANIFEST: &str = "suite.json";
 const FORMAT: u64 = 1;
@@ -60,10 +61,15 @@ pub fn read(folder: &Folder, document: &Document) -> Result<Suite, Malformed> {
         document.typed("$", &document.value)?;
     let mut suite = Suite { id, comparison, hashing, operations, ..Suite::default() };
     for (name, pinned) in &files {
-        let file = folder.read(name)?;
+        let mut file = folder.read(name)?;
         suite.integrity.push(pin(name, pinned, &file.digest));
-        for (path, case) in items(&file, "cases")? {
-            let written: Written = file.typed(&path, case)?;
+        let Some(Value::Array(cases)) = file.value.get_mut("cases").map(Value::take) else {
+            return Err(file.malformed("$.cases", "expected an array"));
+        };
+        // Each case is freed once it is read, so that a large file is not held twice.
+        for (index, case) in cases.into_iter().enumerate() {
+            let path = format!("$.cases[{index}]");
+            let written: Written = file.typed(&path, &case)?;
             if written.current.is_some() != written.tags.iter().any(|tag| tag.starts_with("gap:")) {
                 return Err(file.malformed(&path, "`current` and a `gap:` tag come together"));
             }

@@ -76,7 +76,9 @@ mod tests {
 
     #[test]
     fn cycles_and_pathological_patterns_end_without_an_accusation() {
-        let cycle = json!({"$defs": {"a": {"$ref": "#/$defs/b"}, "b": {"allOf": [{"$ref": "#/$defs/a"}]}}, "$ref": "#/$defs/a"});
+        let cycle = json!({
+            "$defs": {"a": {"$ref": "#/$defs/b"}, "b": {"allOf": [{"$ref": "#/$defs/a"}]}}, "$ref": "#/$defs/a",
+        });
         let pattern = json!({"pattern": "^(?=a)(a+)+\\1$"});
         for (schema, instance) in [(cycle, json!({})), (pattern, json!("a".repeat(64) + "!"))] {
             let outcome = validate_all(&schema, vec![instance]).remove(0);

@@ -5,7 +5,6 @@ use std::collections::HashMap;
 use super::grammar::{Editions, Member, Shape, definitions};
 use super::scalars::scalar;
 use crate::json::Node;
-use crate::judge::Fault;
 
 pub struct Shapes {
     pub(super) named: HashMap<&'static str, Shape>,
@@ -15,17 +14,6 @@ pub struct Shapes {
 pub struct Misfit<'a> {
     pub node: Node<'a>,
     pub expected: String,
-}
-
-impl<'a> Misfit<'a> {
-    pub fn fault(self) -> Fault<'a> {
-        let name = match self.node.key() {
-            "" => "the message".to_owned(),
-            key => format!("`{key}`"),
-        };
-        let problem = if self.node.exists() { "has the wrong type or form" } else { "is missing" };
-        Fault::at(self.node, format!("{name} {problem}")).expected(self.expected)
-    }
 }
 
 impl Shapes {

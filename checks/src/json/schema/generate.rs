@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use serde_json::{Map, Value, json};
 
 use super::references::References;
+use crate::basics::random::Random;
 use crate::json::Node;
-use crate::random::Random;
 
 const MAX_DEPTH: usize = 8;
 const MAX_VALUES: usize = 2_000;
@@ -178,15 +178,17 @@ fn merged(first: Value, second: Value) -> Value {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::schema::{Outcome, validate_all};
+    use crate::json::schema::{Outcome, validate_all};
 
     #[test]
     fn generated_values_fit_and_spoiled_ones_do_not() {
         let schema = json!({
             "type": "object", "required": ["name", "size", "tags", "next"], "additionalProperties": false,
             "properties": {
-                "name": {"type": "string", "minLength": 9}, "size": {"type": "integer", "exclusiveMinimum": 4, "maximum": 9},
-                "tags": {"type": "array", "minItems": 1, "items": {"enum": ["a", "b"]}}, "next": {"$ref": "#/$defs/next"},
+                "name": {"type": "string", "minLength": 9},
+                "size": {"type": "integer", "exclusiveMinimum": 4, "maximum": 9},
+                "tags": {"type": "array", "minItems": 1, "items": {"enum": ["a", "b"]}},
+                "next": {"$ref": "#/$defs/next"},
             },
             "$defs": {"next": {"anyOf": [{"type": "number", "maximum": -3}, {"type": "null"}]}},
         });
