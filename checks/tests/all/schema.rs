@@ -118,10 +118,15 @@ fn what_cannot_be_decided_is_not_judged() {
 
 #[test]
 fn an_invalid_schema_is_located() {
-    let nested = (0..50).fold(json!({"minimum": "0"}), |inner, _| json!({"items": inner}));
+    let nested = (0..120).fold(json!({"minimum": "0"}), |inner, _| json!({"items": inner}));
     for draft in DRAFTS {
         let outcome = check(&json!({"$schema": draft, "items": nested}));
-        assert_eq!(pointer(outcome), "/items".repeat(51) + "/minimum");
+        assert_eq!(pointer(outcome), "/items".repeat(121) + "/minimum");
+        for place in ["$defs", "components"] {
+            let schema =
+                json!({"$schema": draft, "items": {"$ref": format!("#/{place}/a")}, place: {"a": {"type": 7}}});
+            assert_eq!(pointer(check(&schema)), format!("/{place}/a/type"));
+        }
     }
     assert_eq!(pointer(check(&json!({"properties": {"a": {"$ref": "#/gone"}}}))), "/properties/a/$ref");
 }

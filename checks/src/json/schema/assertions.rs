@@ -32,7 +32,7 @@ const KEYWORDS: [&str; 17] = [
 const MAX_BACKTRACKS: usize = 100_000;
 const MAX_PATTERN_BYTES: usize = 16 << 10;
 /// A pattern is compiled within the first of these sizes that it fits, and then counts as that large.
-const COMPILED_BYTES: [usize; 2] = [32 << 10, 1 << 20];
+const COMPILED_BYTES: [usize; 3] = [32 << 10, 128 << 10, 1 << 20];
 const MAX_KEPT_BYTES: usize = 8 << 20;
 
 pub(super) fn options(draft: Draft) -> jsonschema::ValidationOptions<'static> {

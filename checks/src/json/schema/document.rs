@@ -62,23 +62,31 @@ impl<'a> Document<'a> {
             return Err(unjudged("the schema embeds one of another dialect"));
         }
         let document = Self { root, draft, references: References::in_draft(root, draft) };
-        if !meta.is_valid(schema) {
-            return Err(document.explain(meta));
-        }
+        document.fit(meta, root)?;
+        let mut checked = HashSet::from([address(root)]);
         for (part, reference) in document.in_use().into_iter().flat_map(|part| document.references_in(part)) {
-            if let Err(invalid @ Outcome::Invalid { .. }) = document.referred(part, reference) {
-                return Err(invalid);
+            match document.referred(part, reference) {
+                // The meta-schema does not reach all that a reference can, such as `$defs` in draft-07.
+                Ok(Referred::Schema(target)) if target.is_object() && checked.insert(address(target)) => {
+                    document.fit(meta, target)?
+                }
+                Err(invalid @ Outcome::Invalid { .. }) => return Err(invalid),
+                _ => {}
             }
         }
         Ok(document)
     }
 
+    fn fit(&self, meta: &Validator, schema: Node<'a>) -> Result<(), Outcome> {
+        if meta.is_valid(schema.anchor()) { Ok(()) } else { Err(self.explain(meta, schema)) }
+    }
+
     /// Asks about the innermost invalid schema only, since an explanation keeps every branch that was tried.
-    fn explain(&self, meta: &Validator) -> Outcome {
+    fn explain(&self, meta: &Validator, schema: Node<'a>) -> Outcome {
         let is_culprit =
             |part: &Subschema| self.knows(part.keyword) && part.node.is_object() && !meta.is_valid(part.node.anchor());
-        let inward = std::iter::successors(Some(Subschema::top(self.root)), |part| part.children().find(is_culprit));
-        let part = inward.last().map_or(self.root, |part| part.node);
+        let inward = std::iter::successors(Some(Subschema::top(schema)), |part| part.children().find(is_culprit));
+        let part = inward.last().map_or(schema, |part| part.node);
         let mut names = part.members().flat_map(|keyword| keyword.members());
         let is_plain = names.all(|member| member.key().len() <= MAX_EXPLAINED_NAME);
         match is_plain.then(|| meta.validate(part.anchor())) {

@@ -65,6 +65,9 @@ impl<'s> Misfit<'s> {
     pub fn problem(&self, value: &Value, pointer: &str, assertion: Option<String>) -> String {
         let name = pointer.rsplit('/').next().unwrap_or_default().replace("~1", "/").replace("~0", "~");
         let problem = match self.why {
+            Why::Tag if self.schema.get("const").exists() && !value.is_object() && !value.is_array() => {
+                format!("{} was expected, not {value}", self.schema.get("const"))
+            }
             Why::Type | Why::Tag | Why::Enum | Why::Assertion => assertion.unwrap_or_default(),
             Why::Pattern => format!("the pattern {} does not match {value}", self.schema),
             Why::Forbidden if pointer.is_empty() => "the schema allows no value".into(),
