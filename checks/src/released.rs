@@ -190,4 +190,37 @@ mod basic_vector_reports {
 
 // CGP.
 
-// JSON-RPC and MCP.
+// JSON-RPC and MCP. The modules of these names show these items among their own.
+
+pub(crate) mod jsonrpc {
+    pub use crate::jsonrpc::matching::Matched as Turn;
+}
+
+pub(crate) mod mcp {
+    use crate::engine::session::{Session, Step};
+    pub use crate::mcp::server::detection::Detection as Eras;
+    use crate::mcp::server::prober::Prober;
+    use crate::mcp::server::{detection, run};
+    use crate::settings::Revision;
+
+    pub const R1: Revision = Revision(1);
+    pub const R2: Revision = Revision(2);
+    pub const R3: Revision = Revision(3);
+    pub const R4: Revision = Revision(4);
+    pub const R5: Revision = Revision(5);
+
+    pub fn find_eras(session: &mut Session) -> Step<Eras> {
+        detection::detect(session, session.options.revisions)
+    }
+
+    pub fn run(session: &mut Session, eras: Eras) {
+        run::run(session, &session.options.into(), eras);
+    }
+
+    impl<'s, 'a> Prober<'s, 'a> {
+        pub fn new(session: &'s mut Session<'a>, eras: &'s mut Eras, asked: Revision) -> Self {
+            let settings = session.options.into();
+            Self::with_reader(session, eras, settings, asked, run::read)
+        }
+    }
+}

@@ -60,11 +60,14 @@ impl crate::settings::Selection {
     }
 }
 
-/// Declares rules as `NAME: Level "id" [first, last], "citation", "summary", "fix";`. The revisions are optional.
+/// Declares rules as `NAME: Level "id" [feature], "citation", "summary", "fix";`.
+///
+/// With `[feature]` a rule holds only in the revisions that have it, and with `[!feature]` in those that lack it.
 macro_rules! rules {
     (@revisions) => { None };
-    (@revisions $first:ident $last:ident) => { Some(($crate::mcp::$first.date(), $crate::mcp::$last.date())) };
-    ($($vis:vis $name:ident: $level:ident $id:literal $([$first:ident, $last:ident])?,
+    (@revisions ! $feature:path) => { Some($feature.span(false)) };
+    (@revisions $feature:path) => { Some($feature.span(true)) };
+    ($($vis:vis $name:ident: $level:ident $id:literal $([$($feature:tt)+])?,
         $citation:literal, $summary:literal, $fix:literal;)*) => {
         $($vis static $name: $crate::engine::rule::Rule = $crate::engine::rule::Rule {
             id: $id,
@@ -72,7 +75,7 @@ macro_rules! rules {
             citation: $citation,
             summary: $summary,
             fix: $fix,
-            revisions: rules!(@revisions $($first $last)?),
+            revisions: rules!(@revisions $($($feature)+)?),
         };)*
     };
 }

@@ -40,12 +40,13 @@ pub struct Session<'a> {
     pub check: &'static str,
     /// The seed of the generated request that is being sent.
     pub(crate) seed: Option<u64>,
-    /// The timeouts that a slow request has needed while it showed signs of life. Others like it get as many.
-    pub(crate) slowest_call: u32,
+
     /// When the process was started, until it first speaks.
     starting: Option<Instant>,
     /// How long the provider took to first speak.
     start_up: Option<Duration>,
+    /// This start may take longer than those that were seen.
+    is_start_unlike: bool,
     is_ready: fn(&Exchange, &Event) -> bool,
     epoch: Instant,
     messages: u64,
@@ -67,9 +68,10 @@ impl<'a> Session<'a> {
             observer,
             check: "",
             seed: None,
-            slowest_call: 0,
+
             starting: None,
             start_up: None,
+            is_start_unlike: false,
             // A banner does not end the start-up: the provider may still be loading.
             is_ready: |_, event| match event {
                 Event::Message { body, .. } => body.json().exists(),
@@ -122,7 +124,7 @@ impl<'a> Session<'a> {
         }
         self.link.open().map_err(Blocked)?;
         self.connected = true;
-        self.starting = Some(self.link.now());
+        (self.starting, self.is_start_unlike) = (Some(self.link.now()), false);
         Ok(())
     }
 
@@ -183,6 +185,7 @@ impl<'a> Session<'a> {
         let (reply, start) = (self.options.timeout, self.options.start_limit());
         match (self.starting, self.start_up) {
             (None, _) => reply,
+            (Some(_), Some(_)) if self.is_start_unlike && self.stalls == 0 => start.max(reply),
             (Some(_), Some(seen)) => (reply + seen * 3).min(start.max(reply)),
             (Some(_), None) if self.stalls > 0 => reply,
             (Some(_), None) => start,
@@ -242,8 +245,9 @@ impl<'a> Session<'a> {
         true
     }
 
-    pub(crate) fn heed_throttling(&mut self) {
-        self.throttle.is_heeded = true;
+    /// `is_own` tells a reply of the provider from the error page of a gateway.
+    pub(crate) fn heed_throttling(&mut self, is_own: fn(&Body) -> bool) {
+        self.throttle.is_own = Some(is_own);
     }
 
     /// Whether the server kept turning requests away, so that the last exchange shows nothing about it.
@@ -268,6 +272,11 @@ impl<'a> Session<'a> {
     /// Says which event ends the start-up. Until it comes, a wait has the start limit.
     pub(crate) fn ends_start_up_on(&mut self, is_ready: fn(&Exchange, &Event) -> bool) {
         self.is_ready = is_ready;
+    }
+
+    /// Gives this connection the whole start limit, however quick the earlier ones were, unless there was a stall.
+    pub(crate) fn allow_full_start(&mut self) {
+        self.is_start_unlike = true;
     }
 
     fn note_start(&mut self, exchange: &Exchange, event: &Event) {
@@ -314,6 +323,10 @@ impl<'a> Session<'a> {
         let channel = exchange.sent.first()?.channel;
         if let Some(error) = exchange.never_reached(channel) {
             return Some(format!("unreachable: {error}"));
+        }
+        if let Some((status @ 300..400, headers)) = exchange.head(channel) {
+            let location = headers.get("location").unwrap_or("no named place");
+            return Some(format!("it redirects (HTTP {status}) to {location}; if that is the provider, pass that URL"));
         }
         if let Some(status @ (401 | 403)) = exchange.status(channel) {
             return Some(format!("it asks for credentials (HTTP {status}): pass them with --bearer-env or --header"));

@@ -1,8 +1,10 @@
 //! A request that an HTTP server turns away for now is sent again, and the refusal stays off the record.
+//! So does the answer of a gateway that cannot reach the server, which ends the run.
 
 use std::collections::HashMap;
 use std::time::Duration;
 
+use super::body::Body;
 use super::link::Link;
 use super::transcript::{Event, Exchange};
 
@@ -10,14 +12,25 @@ const FIRST_PAUSE: Duration = Duration::from_millis(50);
 
 #[derive(Default)]
 pub(super) struct Throttle {
-    /// Off for vectors and scripts, whose every reply is compared as it came.
-    pub is_heeded: bool,
+    /// Knows a reply of the provider. None for vectors and scripts, whose every reply is compared as it came.
+    pub is_own: Option<fn(&Body) -> bool>,
     /// By channel: the status of a refusal that is still arriving, and its `Retry-After`.
     refusals: HashMap<u32, (u16, Option<Duration>)>,
     /// The pauses since a request last got through.
     waited: Duration,
     /// Why nothing more is sent.
     pub gave_up: Option<String>,
+}
+
+fn gateway_failure(status: u16) -> Option<String> {
+    let cause = match status {
+        407 => "a proxy asks for credentials of its own",
+        502 => "a gateway got no answer from it",
+        503 => "it is unavailable",
+        504 => "a gateway gave up waiting for it",
+        _ => return None,
+    };
+    Some(format!("HTTP {status} came in place of the server's answer: {cause}"))
 }
 
 impl Throttle {
@@ -29,9 +42,10 @@ impl Throttle {
         event: &Event,
         limit: Duration,
     ) -> Option<Duration> {
+        let is_own = self.is_own?;
         let sent_on = |channel: &u32| exchange.sent.iter().find(|sent| sent.channel == *channel);
         match event {
-            Event::Head { channel, status, headers } if self.is_heeded && sent_on(channel).is_some() => {
+            Event::Head { channel, status, headers } if sent_on(channel).is_some() => {
                 let retry_after = headers.get("retry-after");
                 if *status != 429 && (*status != 503 || retry_after.is_none()) {
                     self.waited = Duration::ZERO;
@@ -42,6 +56,13 @@ impl Throttle {
                 Some(Duration::ZERO)
             }
             Event::Message { channel, .. } => self.refusals.get(channel).map(|_| Duration::ZERO),
+            Event::End { channel, .. } if !self.refusals.contains_key(channel) => {
+                let cause = sent_on(channel).and(exchange.status(*channel)).and_then(gateway_failure)?;
+                if !exchange.messages().any(|(on, body)| on == *channel && is_own(body)) {
+                    self.gave_up.get_or_insert(cause);
+                }
+                None
+            }
             Event::End { channel, .. } => {
                 let ((status, asked), sent) = self.refusals.remove(channel).zip(sent_on(channel))?;
                 let pause = asked.unwrap_or(self.waited).max(FIRST_PAUSE);

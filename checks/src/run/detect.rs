@@ -8,7 +8,7 @@ use crate::basics::clean::head;
 use crate::engine::body::Body;
 use crate::engine::session::{Blocked, Session, Step};
 use crate::engine::transcript::{Event, Exchange};
-use crate::mcp::Eras;
+use crate::mcp::server::detection::{self, Detection};
 use crate::settings::Protocol;
 use crate::{cgp, jsonrpc, mcp};
 
@@ -20,7 +20,7 @@ const OPENING_LINES: usize = 3;
 pub enum Found {
     /// With the opening exchange, if the connection is still fit for the run.
     Cgp(Option<Exchange>),
-    Mcp(Box<Eras>),
+    Mcp(Box<Detection>),
     Jsonrpc,
 }
 
@@ -34,29 +34,47 @@ fn speaks_cgp(exchange: &Exchange) -> bool {
     exchange.messages().any(|(_, body)| is_cgp(body))
 }
 
+fn may_be_log(body: &Body) -> bool {
+    body.json().get("type").is("error") && !body.json().get("code").has_text()
+}
+
 /// A log line can look like a CGP error without a code, so on stdio it takes one for each line that is sent.
 fn surely_speaks_cgp(exchange: &Exchange) -> bool {
-    let may_be_log = |body: &Body| body.json().get("type").is("error") && !body.json().get("code").has_text();
     let (vague, clear): (Vec<_>, Vec<_>) =
         exchange.messages().filter(|(_, body)| is_cgp(body)).partition(|(_, body)| may_be_log(body));
     !clear.is_empty() || vague.len() >= OPENING_LINES
 }
 
 pub fn protocol(session: &mut Session) -> Step<Found> {
-    session.heed_throttling();
-    // A log line in JSON does not end the start-up: the provider may still be loading.
-    session.ends_start_up_on(|_, event| match event {
-        Event::Message { body, .. } => ["type", "jsonrpc"].iter().any(|member| body.json().get(member).exists()),
-        other => matches!(other, Event::Head { .. }),
+    session.heed_throttling(|body| jsonrpc::is_message(body) || is_cgp(body));
+    session.ends_start_up_on(match session.options.protocol {
+        Some(Protocol::Cgp | Protocol::Jsonrpc) => speaks,
+        Some(Protocol::Mcp) => detection::ends_start_up,
+        None => |exchange, event| detection::ends_start_up(exchange, event) || acknowledges(event),
     });
     let found = match session.options.protocol {
         Some(Protocol::Cgp) => Found::Cgp(None),
         Some(Protocol::Jsonrpc) => Found::Jsonrpc,
-        Some(Protocol::Mcp) => Found::Mcp(mcp::find_eras(session)?.into()),
+        Some(Protocol::Mcp) => Found::Mcp(detection::detect(session, session.options.revisions)?.into()),
         None => any_protocol(session)?,
     };
+    if matches!(found, Found::Cgp(_)) {
+        session.ends_start_up_on(speaks);
+    }
     session.renew_patience();
     Ok(found)
+}
+
+/// A log line in JSON does not end the start-up: the provider may still be loading.
+fn speaks(_: &Exchange, event: &Event) -> bool {
+    match event {
+        Event::Message { body, .. } => ["type", "jsonrpc"].iter().any(|member| body.json().get(member).exists()),
+        other => matches!(other, Event::Head { .. }),
+    }
+}
+
+fn acknowledges(event: &Event) -> bool {
+    matches!(event, Event::Message { body, .. } if is_cgp(body) && !may_be_log(body))
 }
 
 fn any_protocol(session: &mut Session) -> Step<Found> {
@@ -77,13 +95,13 @@ fn any_protocol(session: &mut Session) -> Step<Found> {
     if !session.is_http() && !opened.is_broken() {
         let mut hello = mcp::hello(session, true);
         hello.events = std::mem::take(&mut opened.events);
-        let eras = mcp::await_hello(session, &mut hello, surely_speaks_cgp);
+        let found = mcp::await_hello(session, &mut hello, surely_speaks_cgp);
         (opened.events, opened.ending) = (hello.events, hello.ending);
         if surely_speaks_cgp(&opened) {
             return Ok(Found::Cgp(cgp::resync(session, &mut opened, hello.sent.len()).then_some(opened)));
         }
-        if let Some(eras) = eras.filter(Eras::is_mcp) {
-            return Ok(Found::Mcp(eras.into()));
+        if let Some(found) = found.filter(Detection::is_mcp) {
+            return Ok(Found::Mcp(found.into()));
         }
     }
     session.settle(&opened);
@@ -92,17 +110,13 @@ fn any_protocol(session: &mut Session) -> Step<Found> {
 
 /// The first try may have crashed or stalled a provider that answers when it is asked plainly.
 fn one_at_a_time(session: &mut Session, first: &Exchange) -> Step<Found> {
-    let cause = session.never_reached(first).unwrap_or_else(|| {
-        let output = first
-            .messages()
-            .next()
-            .map(|(_, body)| format!("; its first output was {:?}", head(&session.cleaner().redact(&body.text()), 80)));
-        format!("no known protocol: {}{}", first.silence(first.sent[0].channel), output.unwrap_or_default())
-    });
-    let eras = mcp::find_eras(session)?;
-    if eras.is_mcp() {
-        return Ok(Found::Mcp(eras.into()));
+    let cause = why_unknown(session, first, "");
+    let found = detection::detect(session, session.options.revisions)?;
+    if found.is_mcp() {
+        return Ok(Found::Mcp(found.into()));
     }
+    // Over HTTP each request is answered by itself, and what `initialize` got is the most telling.
+    let cause = found.refusal.as_ref().map_or(cause, |refusal| why_unknown(session, refusal, "to `initialize`, "));
     session.forgive_stalls();
     session.connect()?;
     let mut plain = session.exchange("handshake", "");
@@ -113,5 +127,14 @@ fn one_at_a_time(session: &mut Session, first: &Exchange) -> Step<Found> {
         return Ok(Found::Cgp(None));
     }
     let not_mcp = "no known protocol: it speaks JSON-RPC but not MCP; pass --protocol jsonrpc";
-    Err(Blocked(if eras.speaks_jsonrpc { not_mcp.into() } else { cause }))
+    let is_plain = found.speaks_jsonrpc && found.refusal.as_ref().is_none_or(jsonrpc::is_spoken_in);
+    Err(Blocked(if is_plain { not_mcp.into() } else { cause }))
+}
+
+fn why_unknown(session: &Session, exchange: &Exchange, lead: &str) -> String {
+    session.never_reached(exchange).unwrap_or_else(|| {
+        let first = exchange.messages().next().map(|(_, body)| session.cleaner().redact(&body.text()));
+        let output = first.map_or(String::new(), |text| format!("; its first output was {:?}", head(&text, 80)));
+        format!("no known protocol: {lead}{}{output}", exchange.silence(exchange.sent[0].channel))
+    })
 }

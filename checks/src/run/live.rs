@@ -20,7 +20,7 @@ pub fn probe(link: &mut dyn Link, settings: &Settings, observer: &mut dyn Observ
     session.judge.consult(mcp::sdk::Sdks::default());
     match detect::protocol(&mut session) {
         Ok(Found::Cgp(opening)) => cgp::run(&mut session, opening),
-        Ok(Found::Mcp(eras)) => mcp::run(&mut session, *eras),
+        Ok(Found::Mcp(detection)) => mcp::server::run::run(&mut session, &(&settings.options).into(), *detection),
         Ok(Found::Jsonrpc) => jsonrpc::run(&mut session),
         Err(blocked) => session.no_verdict(blocked.0),
     }

@@ -1,6 +1,7 @@
 //! All that a user can ask of a run.
 
 use crate::engine::judge::Reporting;
+use crate::mcp;
 use crate::settings::Options;
 
 #[derive(Debug, Clone, Default)]
@@ -14,6 +15,12 @@ pub struct Settings {
 impl From<Options> for Settings {
     fn from(options: Options) -> Self {
         Self { options, ..Self::default() }
+    }
+}
+
+impl From<&Options> for mcp::Settings {
+    fn from(options: &Options) -> Self {
+        Self { revisions: options.revisions, calls: options.calls.clone(), is_authorized: options.is_authorized }
     }
 }
 

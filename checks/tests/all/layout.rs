@@ -4,7 +4,7 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::path::Path;
 
 /// Within each folder, a module imports only from the layers after its own.
-const LAYERS: [(&str, &[&[&str]]); 2] = [
+const LAYERS: [(&str, &[&[&str]]); 3] = [
     (
         "",
         &[
@@ -19,20 +19,10 @@ const LAYERS: [(&str, &[&[&str]]); 2] = [
             &["basics"],
         ],
     ),
+    ("jsonrpc/", &[&["server"], &["observe"], &["faults"], &["matching"], &["wire"]]),
     ("mcp/", &[&["server"], &["observe"], &["sdk"], &["surface"], &["wire"]]),
 ];
-const NOT_YET: &[&str] = &[
-    "cgp",
-    "host",
-    //
-    "jsonrpc",
-    "mcp",
-    "engine/rule",
-    //
-    "cli",
-    //
-    "red",
-];
+const NOT_YET: &[&str] = &["cgp", "host", "cli", "red"];
 
 /// The code of each module by its path, such as `engine/judge`, without comments and unit tests. The root is "".
 type Modules = BTreeMap<String, String>;
@@ -45,6 +35,8 @@ fn read(folder: &Path, prefix: &str, modules: &mut Modules) {
         } else if path.extension().is_some_and(|extension| extension == "rs") && name != "main" {
             let text = std::fs::read_to_string(&path).unwrap();
             let lines = text.lines().take_while(|line| *line != "mod tests {");
+            // A module may show its released items under its own path. Its code does not use them.
+            let lines = lines.filter(|line| !line.starts_with("pub use crate::released::"));
             let code: Vec<_> = lines.filter(|line| !line.trim_start().starts_with("//")).collect();
             let own = if ["mod", "lib"].contains(&name) { "" } else { name };
             modules.insert(format!("{prefix}{own}").trim_end_matches('/').into(), code.join("\n"));

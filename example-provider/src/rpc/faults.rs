@@ -15,6 +15,7 @@ fn answer_notification(out: &mut Outgoing) {
 /// Both the plain server and the MCP server have these.
 pub static SHARED: &[Mode<Edit>] = modes! {
     "log-on-stdout", "jsonrpc-messages J-framing", "Write a log line to stdout with each error" ["stdio"] => Sent(|out| if out.code().is_some() { out.noise = "WARN request failed\n" });
+    "json-log-on-stdout", "jsonrpc-messages J-envelope", "Write a JSON log line to stdout with each error" ["stdio"] => Sent(|out| if out.code().is_some() { out.noise = "{\"level\":40,\"id\":7,\"msg\":\"failed\"}\n" });
     "latin1-message", "jsonrpc-messages J-framing", "Write an error message in Latin-1" => Sent(|out| out.encode = Some(|text| text.replace("Method not found", "M\0thode").bytes().map(|byte| if byte == 0 { 0xe9 } else { byte }).collect()));
     "no-version-on-errors", "jsonrpc-messages J-envelope", "Leave `jsonrpc` off errors" => Sent(|out| if out.code() == Some(-32601) { remove(&mut out.reply, "/jsonrpc") });
     "result-and-error", "jsonrpc-messages J-envelope", "Send `result: null` beside an error" => Sent(|out| if out.code().is_some() { out.reply["result"] = Value::Null });

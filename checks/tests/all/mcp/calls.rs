@@ -50,7 +50,7 @@ fn a_name_that_is_not_listed_gives_no_verdict_unless_only_the_later_era_lacks_it
 #[test]
 fn a_call_that_fails_is_no_evidence_and_is_not_spoiled() {
     let outcome = stdio(R4, Sent(|out| fail(out, "tools/call", -32603))).judge(CHECK);
-    outcome.leaves_open("M-tool-call").says("got error -32603; give it arguments").sent("without", 0);
+    outcome.leaves_open("M-tool-call").says("got error -32603, \"failed\"; give it arguments").sent("without", 0);
 }
 
 #[test]

@@ -69,3 +69,13 @@ fn a_change_is_announced_only_under_its_capability() {
     });
     stdio(R4, unsubscribable).judge(CHECK).breaks("M-negotiated", "resources/updated");
 }
+
+#[test]
+fn an_undeclared_log_is_only_a_warning_if_invalid_input_caused_it() {
+    let trails = Sent(|out| {
+        undeclare(out, "logging");
+        out.after.extend(matches!(out.code(), Some(-32700 | -32600)).then(log));
+    });
+    let outcome = stdio(R4, trails).judge_among(CHECK, &[]);
+    assert!(outcome.breaks("M-declared-bad-input", "after invalid input").report.is_conformant());
+}

@@ -1,10 +1,11 @@
-//! One file for each MCP check, named as its source file is.
+//! One file for each MCP check, named as its source file is, and a few for what all checks share.
 
 mod auth;
 mod caching;
 mod calls;
 mod cancellation;
 mod capabilities;
+mod causes;
 mod completion;
 mod headers;
 mod http;
@@ -12,6 +13,8 @@ mod lifecycle;
 mod list;
 mod logging;
 mod messages;
+mod observing;
+mod outages;
 mod pagination;
 mod progress;
 mod prompts;

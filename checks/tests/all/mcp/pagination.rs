@@ -37,7 +37,7 @@ fn a_page_may_differ_the_second_time_only_after_an_announcement() {
             fail(out, "tools/list", -32602);
         }
     });
-    stdio(R4, expires).judge(CHECK).breaks("M-cursor-stable", "differs from the first time");
+    stdio(R4, expires).judge(CHECK).breaks("M-cursor-stable", "page 2 again got error -32602");
 }
 
 #[test]

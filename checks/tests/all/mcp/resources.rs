@@ -133,3 +133,14 @@ fn a_missing_resource_may_be_asked_about_but_not_served() {
     let outcome = stdio(R5, Sent(|out| missing_gets(out, "complete"))).judge(CHECK);
     outcome.breaks("M-missing-resource", "a resource that does not exist got a result");
 }
+
+#[test]
+fn the_only_resource_may_fail_with_a_warning() {
+    let edit = Sent(|out| {
+        if out.asks("resources/list") {
+            out.answer(Ok(json!({"resources": [{"name": "bytes", "uri": BYTES}]})));
+        }
+        fail(out, "resources/read", -32603);
+    });
+    assert!(stdio(R4, edit).judge(CHECK).breaks("M-resource-fails", "-32603, \"failed\"").report.is_conformant());
+}

@@ -127,3 +127,13 @@ fn the_order_of_tools_is_that_of_the_first_listing() {
     });
     stdio(R5, reversed_later).judge(CHECK).breaks("M-tool-order", "the order of the tools changed");
 }
+
+#[test]
+fn a_list_that_differs_by_client_is_a_warning() {
+    let by_client = Sent(|out| {
+        if out.request["params"]["_meta"]["io.modelcontextprotocol/clientInfo"]["name"] == "another-client" {
+            out.answer(Ok(json!({"resultType": "complete", "tools": [], "_meta": out.reply["result"]["_meta"]})));
+        }
+    });
+    assert!(stdio(R5, by_client).judge(CHECK).breaks("M-same-lists", "other tools").report.is_conformant());
+}

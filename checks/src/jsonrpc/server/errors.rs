@@ -1,0 +1,39 @@
+use serde_json::{Value, json};
+
+use super::caller::Caller;
+use super::check::Check;
+use crate::engine::judge::Audit;
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::jsonrpc::faults::expect_code;
+use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::wire::{METHOD_NOT_FOUND, UNKNOWN_METHOD};
+
+rules! {
+    NOT_FOUND: Warning "J-unknown-method", "JSON-RPC 2.0 §5.1",
+        "An unknown method gets error -32601.",
+        "Look the method up before validating its parameters, and answer -32601 if there is none.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "jsonrpc-errors",
+        summary: "An unknown method is refused with the standard code.",
+        rules: &[&NOT_FOUND],
+    },
+    gate: |_| None,
+    probe,
+    observe: &[],
+    expect: &[expect],
+};
+
+fn probe(caller: &mut dyn Caller) -> Step {
+    caller.call("unknown-method", "an unknown method", UNKNOWN_METHOD, Value::Null)?;
+    caller.call("unknown-method", "an unknown method with parameters", "inspectNoSuchMethod", json!({"a": 1})).map(drop)
+}
+
+fn expect(matched: &Matched, audit: &mut Audit) {
+    if let Some(call) = matched.answered("unknown-method") {
+        expect_code(audit, &NOT_FOUND, call, matched.probe(), &[METHOD_NOT_FOUND]);
+    }
+}

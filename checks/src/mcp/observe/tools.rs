@@ -1,0 +1,151 @@
+//! Tool definitions.
+
+use std::collections::HashSet;
+
+use crate::basics::fingerprint::fingerprint;
+use crate::engine::judge::{Audit, Fault};
+use crate::json::Node;
+use crate::json::schema::{self, Outcome};
+use crate::jsonrpc::matching::Matched;
+use crate::mcp::surface::inventory::Listing;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::revisions::Feature;
+use crate::mcp::wire::tools::{ANNOTATION, is_token, reachable};
+
+rules! {
+    pub SCHEMA: Error "M-schema" [Feature::SchemaDialect], "basic/index, JSON Schema Usage",
+        "A tool's schemas are valid in their dialect, which is 2020-12 unless `$schema` says otherwise.",
+        "Correct the keyword that the finding names, or declare the dialect that the schema is written in.";
+    pub SCHEMA_EARLY: Warning "M-schema-early" [!Feature::SchemaDialect], "server/tools",
+        "A tool's schemas are valid JSON Schema.",
+        "Correct the keyword that the finding names.";
+    pub PORTABLE: Warning "M-schema-portable", "basic/index, JSON Schema Usage",
+        "An input schema avoids what clients commonly refuse: a remote `$ref`, a choice at the top, an array without \
+         `items`.",
+        "Inline the reference, move `oneOf`, `anyOf` and `allOf` into a property, and give each array `items`.";
+    pub NAME: Warning "M-tool-name" [Feature::ToolNames], "server/tools, Tool Names",
+        "A tool's name is unique, and is 1 to 128 letters, digits, `_`, `-` and `.`.",
+        "Rename the tool, and put the prose in `title`.";
+    pub HEADER: Error "M-header-annotation" [Feature::MirroredHeaders],
+        "basic/transports/streamable-http, Schema Extension",
+        "`x-mcp-header` is a unique HTTP token, on a string, integer or boolean that is reached through `properties` \
+         alone.",
+        "Rename the header, or move the annotation to a plain property.";
+}
+
+/// Schemas are compiled this many at a time, each group under its own time limit.
+const GROUP: usize = 256;
+
+pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
+    for call in matched.requests().filter(|call| call.method() == "tools/list" && survey.is_in_revision(call)) {
+        let (page, earlier) = (call.result().get("tools"), survey.earlier_pages(call));
+        // Compiling schemas is slow, so a page that is asked for again is judged once.
+        if survey.notes.borrow_mut().judged_pages.insert(fingerprint(page.value())) || earlier.is_some() {
+            audit_page(survey, page, earlier, audit);
+        }
+    }
+}
+
+fn audit_page(survey: &Survey, page: Node, earlier: Option<&Listing>, audit: &mut Audit) {
+    let tools: Vec<_> = page.items().collect();
+    let mut names = HashSet::new();
+    for tool in &tools {
+        let (name, input) = (tool.get("name"), tool.get("inputSchema"));
+        let text = name.str().unwrap_or("?");
+        let fits = (1..=128).contains(&text.len())
+            && text.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"_-.".contains(&byte));
+        audit.expect(&NAME, fits, || {
+            Fault::at(name, format!("the tool name {name} is too long, or has other characters"))
+        });
+        audit.expect(&NAME, names.insert(text) && !earlier.is_some_and(|pages| pages.has(text)), || {
+            Fault::at(name, format!("two tools are named {name}"))
+                .cause("twice")
+                .fix("Give each tool a name of its own, and list it once.")
+        });
+        audit.expect_none(
+            &PORTABLE,
+            unportable(input).map(|(node, what, fix)| {
+                Fault::at(node, format!("the input schema of {name} has {what}")).cause(what).fix(fix)
+            }),
+        );
+        audit_headers(name, input, audit);
+    }
+    tools.chunks(GROUP).for_each(|group| audit_schemas(survey, group, audit));
+}
+
+fn audit_schemas(survey: &Survey, tools: &[Node], audit: &mut Audit) {
+    let rule = if survey.has(Feature::SchemaDialect) { &SCHEMA } else { &SCHEMA_EARLY };
+    if survey.notes.borrow().is_slow_to_compile {
+        return;
+    }
+    let both = tools
+        .iter()
+        .flat_map(|tool| ["inputSchema", "outputSchema"].map(|member| (tool.get("name"), tool.get(member))));
+    let schemas: Vec<_> = both.filter(|(_, schema)| schema.is_object()).collect();
+    let outcomes =
+        schema::check_each(schemas.iter().map(|(_, schema)| schema.anchor()), survey.has(Feature::SchemaDialect));
+    survey.notes.borrow_mut().is_slow_to_compile = outcomes.last() == Some(&schema::too_slow());
+    for ((name, schema), outcome) in schemas.into_iter().zip(outcomes) {
+        match outcome {
+            Outcome::Valid => audit.held(rule),
+            Outcome::Invalid { pointer, problem } => {
+                audit.broke(
+                    rule,
+                    Fault::at(schema.at(&pointer), format!("the {} of {name} is invalid: {problem}", schema.key())),
+                );
+            }
+            Outcome::Unjudged(why) => {
+                audit.left_out(rule, || format!("the {} of {name} was not judged: {why}", schema.key()))
+            }
+        }
+    }
+}
+
+fn unportable(schema: Node<'_>) -> impl Iterator<Item = (Node<'_>, &'static str, &'static str)> {
+    let choice =
+        ["oneOf", "anyOf", "allOf"].into_iter().map(|keyword| schema.get(keyword)).find(|choice| choice.exists());
+    let is_bare =
+        |part: &Node| part.get("type").is("array") && !part.get("items").exists() && !part.get("prefixItems").exists();
+    let remote = schema.value().and_then(schema::remote_reference).map(Node::root);
+    [
+        (choice, "a choice at the top", "Move `oneOf`, `anyOf` or `allOf` into a property."),
+        (
+            schema::subschemas(schema).map(|part| part.node).find(is_bare),
+            "an array without `items`",
+            "Give the array `items`.",
+        ),
+        (remote, "a remote `$ref`", "Inline the schema, or move it to `$defs`."),
+    ]
+    .into_iter()
+    .filter_map(|(node, what, fix)| Some((node?, what, fix)))
+}
+
+fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
+    let annotated: Vec<_> =
+        schema::subschemas(schema).map(|part| part.node).filter(|part| part.get(ANNOTATION).exists()).collect();
+    if annotated.is_empty() {
+        return;
+    }
+    let plain: HashSet<_> =
+        reachable(schema).iter().map(|(property, _)| std::ptr::from_ref(property.anchor())).collect();
+    let mut names = HashSet::new();
+    for property in annotated {
+        let (name, kind) = (property.get(ANNOTATION), property.get("type"));
+        let mut kinds = kind.str().into_iter().chain(kind.strings()).filter(|kind| *kind != "null");
+        let problem = match name.str() {
+            Some(text) if !is_token(text) => Some("is not an HTTP token"),
+            Some(text) if !names.insert(text.to_ascii_lowercase()) => Some("is used twice"),
+            Some(_) if !plain.contains(&std::ptr::from_ref(property.anchor())) => {
+                Some("is not reached through `properties` alone")
+            }
+            Some(_) => kinds
+                .any(|kind| !["string", "integer", "boolean"].contains(&kind))
+                .then_some("is on a type that a header cannot carry"),
+            None => Some("is not a string"),
+        };
+        audit.expect_none(
+            &HEADER,
+            problem.map(|problem| Fault::at(name, format!("the header {name} of {tool} {problem}")).cause(problem)),
+        );
+    }
+}

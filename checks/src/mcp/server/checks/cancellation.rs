@@ -1,0 +1,62 @@
+use std::time::Duration;
+
+use serde_json::json;
+
+use crate::engine::judge::{Audit, Fault};
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::engine::skip::SkipReason;
+use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::server::caller::Caller;
+use crate::jsonrpc::wire::notification;
+use crate::mcp::server::check::Check;
+use crate::mcp::server::prober::Prober;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::revisions::Feature;
+
+rules! {
+    IGNORED: Warning "M-cancel-unknown", "basic/utilities/cancellation, Error Handling",
+        "A cancellation of an unknown or finished request, or a malformed one, is ignored.",
+        "Look the request up, and do nothing if it is not running.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo { name: "mcp-cancellation", summary: "Pointless cancellations do no harm.", rules: &[&IGNORED] },
+    // There, closing the stream is the cancellation.
+    gate: |survey| {
+        (survey.has(Feature::Stateless) && survey.unless_streamable_http().is_none()).then(SkipReason::other_transport)
+    },
+    probe,
+    observe: &[],
+    expect: &[expect],
+};
+
+fn probe(prober: &mut Prober) -> Step {
+    for (intent, what, params) in [
+        ("cancel", "cancelling an unknown request", json!({"requestId": "inspect-never-sent"})),
+        ("cancel", "cancelling a finished request", json!({"requestId": 2, "reason": "too late"})),
+        ("bad-cancel", "a malformed cancellation", json!({"requestId": {"not": "an id"}})),
+    ] {
+        if prober
+            .with_sentinel(intent, what, (&notification("notifications/cancelled", params)).into(), Duration::ZERO)?
+            .is_broken()
+        {
+            break;
+        }
+    }
+    Ok(())
+}
+
+fn expect(_: &Survey, matched: &Matched, audit: &mut Audit) {
+    let Some(last) = matched.calls.last().filter(|_| ["cancel", "bad-cancel"].contains(&matched.intent())) else {
+        return;
+    };
+    let is_answered = matched.calls[0].reply.exists() && !matched.calls[0].is_posted();
+    audit.expect(&IGNORED, matched.requests().any(|sentinel| sentinel.reply.exists()) && !is_answered, || {
+        match is_answered {
+            true => Fault::at(matched.calls[0].reply, format!("{} was answered", matched.probe()))
+                .fix("Send nothing for a cancellation, not even an error."),
+            false => Fault::new(format!("no answer after {}: {}", matched.probe(), matched.silence(last))),
+        }
+    });
+}

@@ -1,0 +1,79 @@
+use serde_json::{Value, json};
+
+use super::prompts;
+use crate::engine::judge::Audit;
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::json::Node;
+use crate::jsonrpc::faults::expect_code;
+use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
+use crate::mcp::observe::completion::{self, LIMIT};
+use crate::mcp::server::check::Check;
+use crate::mcp::server::prober::Prober;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::revisions::Feature;
+
+rules! {
+    ERRORS: Warning "M-completion-errors" [Feature::CompletionsCapability],
+        "server/utilities/completion, Error Handling",
+        "A completion for an unknown prompt gets -32602.",
+        "Look the prompt up first.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "mcp-completion",
+        summary: "Arguments of prompts and templates are completed.",
+        rules: &[&LIMIT, &ERRORS],
+    },
+    // The first revision has the method and no capability for it.
+    gate: |survey| survey.unless_declared("completions").filter(|_| survey.has(Feature::CompletionsCapability)),
+    probe,
+    observe: &[completion::observe],
+    expect: &[expect],
+};
+
+fn params(reference: Value, argument: &str) -> Value {
+    json!({"ref": reference, "argument": {"name": argument, "value": ""}})
+}
+
+/// A request for each argument of a sample of the prompts and templates.
+pub fn completion_requests(survey: &Survey) -> Vec<Value> {
+    let mut requests = Vec::new();
+    for prompt in survey.prompts().sample(12) {
+        let names = Node::root(&prompt).get("arguments").items().filter_map(|argument| argument.get("name").str());
+        requests.extend(names.take(3).map(|name| params(json!({"type": "ref/prompt", "name": prompt["name"]}), name)));
+    }
+    for template in survey.templates().sample(6).iter().filter_map(|template| template["uriTemplate"].as_str()) {
+        let variable = template.split_once('{').and_then(|(_, rest)| {
+            rest.trim_start_matches(['+', '#', '.', '/', ';', '?', '&']).split(['}', ',', '*', ':']).next()
+        });
+        requests.extend(variable.map(|name| params(json!({"type": "ref/resource", "uri": template}), name)));
+    }
+    requests
+}
+
+fn probe(prober: &mut Prober) -> Step {
+    let (requests, mut always_fails) = (completion_requests(&prober.survey), true);
+    for params in &requests {
+        let what = format!("completing {}", params["argument"]["name"]);
+        let exchange = prober.call("complete", &what, "completion/complete", params.clone())?;
+        always_fails &= reply_to(&exchange).get("error").get("code").integer() == Some(INTERNAL_ERROR);
+    }
+    if let Some(params) = requests.first().filter(|_| always_fails) {
+        prober.call("complete-last", "every completion", "completion/complete", params.clone())?;
+    }
+    let unknown = params(json!({"type": "ref/prompt", "name": prompts::UNLISTED}), "topic");
+    prober.call("unknown-completion", "completing an unknown prompt", "completion/complete", unknown).map(drop)
+}
+
+fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
+    if let Some(call) = matched
+        .answered("unknown-completion")
+        .filter(|call| survey.declares("prompts") && call.code() != Some(METHOD_NOT_FOUND))
+    {
+        expect_code(audit, &ERRORS, call, matched.probe(), &[INVALID_PARAMS]);
+    }
+}

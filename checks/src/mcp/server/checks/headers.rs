@@ -1,0 +1,164 @@
+use serde_json::{Value, json};
+
+use super::{prompts, resources, tools};
+use crate::engine::judge::Audit;
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::engine::skip::SkipReason;
+use crate::engine::transcript::RequestHead;
+use crate::jsonrpc::faults::outcome_fault;
+use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::server::caller::Caller;
+use crate::jsonrpc::wire;
+use crate::jsonrpc::wire::METHOD_NOT_FOUND;
+use crate::mcp::observe::statuses::{self, BUFFERING, RELATED, STATUS, reply_fault};
+use crate::mcp::server::check::{Check, bodiless, first_status, status_fault};
+use crate::mcp::server::prober::Prober;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::headers::encoded;
+use crate::mcp::wire::messages::{HEADER_MISMATCH, MISSING_CAPABILITY, UNSUPPORTED_VERSION};
+use crate::mcp::wire::revisions::Feature;
+
+rules! {
+    MISMATCH: Error "M-header-mismatch" [Feature::MirroredHeaders],
+        "basic/transports/streamable-http, Server Validation",
+        "A missing or contradicting version, `Mcp-Method`, `Mcp-Name` or `Mcp-Param-*` header gets 400 with -32020.",
+        "Compare each header with the body, case and all, before routing by either.";
+    DECODED: Error "M-header-decoding" [Feature::MirroredHeaders], "basic/transports/streamable-http, Value Encoding",
+        "A `=?base64?…?=` value is decoded before it is compared.",
+        "Decode the sentinel form of `Mcp-Name` and `Mcp-Param-*`.";
+    NO_SESSIONS: Warning "M-no-sessions" [Feature::Stateless],
+        "basic/transports/streamable-http, Earlier Streamable HTTP Revisions",
+        "A server of this revision alone answers GET and DELETE with 405, and ignores session headers.",
+        "Serve only POST, and neither read nor send `Mcp-Session-Id`.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "mcp-headers",
+        summary: "The headers and statuses of the stateless era agree with the body.",
+        rules: &[&MISMATCH, &DECODED, &STATUS, &RELATED, &BUFFERING, &NO_SESSIONS],
+    },
+    gate: |survey| survey.unless_streamable_http().or(survey.unless_it_has(Feature::MirroredHeaders)),
+    probe,
+    observe: &[statuses::observe],
+    expect: &[expect],
+};
+
+fn contradict(prober: &mut Prober, method: &str, params: &Value, name: &str, value: Option<&str>) -> Step {
+    let what = value.map_or(format!("{method} without {name}"), |value| format!("{method} with {name}: {value}"));
+    let request = prober.request(method, params.clone());
+    prober.ask_with("bad-header", &what, &request, |head| head.headers.set(name, value)).map(drop)
+}
+
+fn with_encoded(prober: &mut Prober, method: &str, params: Value, name: &str, value: &str) -> Step {
+    let (request, what) = (prober.request(method, params), format!("{method} with an encoded {name}"));
+    prober.ask_with("encoded-header", &what, &request, |head| head.headers.set(name, Some(&encoded(value)))).map(drop)
+}
+
+fn probe(prober: &mut Prober) -> Step {
+    let mut wrong = vec![
+        ("mcp-method", None),
+        ("mcp-method", Some("tools/list")),
+        ("mcp-method", Some("SERVER/DISCOVER")),
+        ("mcp-protocol-version", Some(Feature::Handshake.newest().date())),
+    ];
+    // A server that also has old clients may take a request without a version for one of theirs.
+    wrong.extend((!prober.detection.may_be_legacy).then_some(("mcp-protocol-version", None)));
+    for (name, value) in wrong {
+        contradict(prober, "server/discover", &Value::Null, name, value)?;
+    }
+    // The names are of nothing that exists, so a server that skips the check still runs nothing.
+    let named = [
+        ("tools", "tools/call", "name", tools::UNLISTED),
+        ("prompts", "prompts/get", "name", prompts::UNLISTED),
+        ("resources", "resources/read", "uri", resources::UNLISTED),
+    ];
+    for (capability, method, member, name) in named {
+        if !prober.survey.declares(capability) || prober.survey.tools().has(name) {
+            continue;
+        }
+        let params = json!({member: name});
+        for value in [None, Some("inspect_other".into()), Some(name.to_uppercase()), Some(encoded("inspect_other"))] {
+            contradict(prober, method, &params, "mcp-name", value.as_deref())?;
+        }
+        with_encoded(prober, method, params, "mcp-name", name)?;
+    }
+    for (tool, arguments) in prober.allowed.clone() {
+        let params = json!({"name": tool["name"], "arguments": arguments});
+        let sent = prober.head(&(&wire::request(0, "tools/call", params.clone())).into()).unwrap_or_default();
+        for (name, value) in sent.headers.0.iter().filter(|(name, _)| name.starts_with("mcp-param-")).take(2) {
+            for wrong in [None, Some("77701")] {
+                contradict(prober, "tools/call", &params, name, wrong)?;
+            }
+            if !value.starts_with("=?base64?") {
+                with_encoded(prober, "tools/call", params.clone(), name, value)?;
+            }
+        }
+    }
+    if prober.detection.may_be_legacy {
+        prober
+            .session
+            .pass_over(Some(&NO_SESSIONS), SkipReason::nothing_to_judge("the server may also speak the handshake era"));
+        return Ok(());
+    }
+    for method in ["GET", "DELETE"] {
+        let (channel, _) = bodiless(prober, "old-method", method, prober.session_head(method))?;
+        prober.session.link.hang_up(channel);
+    }
+    let request = prober.sentinel();
+    let stale = |head: &mut RequestHead| {
+        ["mcp-session-id", "last-event-id"].iter().for_each(|name| head.headers.set(name, Some("inspect-stale")))
+    };
+    prober.ask_with("bad-old-headers", "a request with a session id", &request, stale).map(drop)
+}
+
+fn expect(_: &Survey, matched: &Matched, audit: &mut Audit) {
+    if let Some(status) = first_status(matched, "old-method") {
+        audit.expect(&NO_SESSIONS, status == 405, || {
+            status_fault(matched, status, "405").fix("Answer GET and DELETE with 405.")
+        });
+    }
+    let Some((call, status)) = matched.calls.first().and_then(|call| Some((call, matched.status(call)?))) else {
+        return;
+    };
+    let with_status = |expected: &str| reply_fault(call, status, matched.probe()).expected(expected);
+    match (matched.intent(), call.code()) {
+        ("bad-header", code) => {
+            let header = matched.probe().split(' ').nth(2).unwrap_or_default().trim_end_matches(':');
+            // A server of this revision alone does not support the version that the header names.
+            let is_refused =
+                code == Some(HEADER_MISMATCH) || code == Some(UNSUPPORTED_VERSION) && header == "mcp-protocol-version";
+            audit.expect(&MISMATCH, status == 400 && is_refused, || {
+                let fix = format!(
+                    "Require `{header}` and compare it with the body, case and all. Refuse with 400 and -32020."
+                );
+                with_status("HTTP 400 with error -32020").cause(header).fix(fix)
+            });
+        }
+        ("encoded-header", code) => {
+            _ = audit.expect(&DECODED, code != Some(HEADER_MISMATCH), || outcome_fault(call, matched.probe()))
+        }
+        ("bad-old-headers", _) => {
+            let echoes = matched
+                .exchange
+                .head(call.sent.channel)
+                .is_some_and(|(_, headers)| headers.get("mcp-session-id").is_some());
+            audit.expect(&NO_SESSIONS, call.succeeded() && !echoes, || {
+                with_status("a result, and no session id")
+                    .fix("Neither read nor send `Mcp-Session-Id` and `Last-Event-ID`.")
+            });
+        }
+        ("unknown-method", code) => {
+            _ = audit.expect(&STATUS, status == 404 && code == Some(METHOD_NOT_FOUND), || {
+                with_status("HTTP 404 with error -32601")
+                    .cause("404")
+                    .fix("Answer an unknown method with status 404 and error -32601.")
+            })
+        }
+        ("missing-meta", Some(code)) if ![MISSING_CAPABILITY, UNSUPPORTED_VERSION].contains(&code) => {
+            _ = audit.expect(&STATUS, status == 400, || with_status("HTTP 400"))
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,135 @@
+use std::time::Duration;
+
+use crate::engine::judge::{Audit, Fault};
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::engine::skip::SkipReason;
+use crate::engine::transcript::{Ending, Entry, Exchange};
+use crate::jsonrpc::faults::{failure_fault, outcome_fault, silence_fault};
+use crate::jsonrpc::matching::{Call, Matched};
+use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::mcp::observe::lifecycle::{self, EARLY_REQUEST, PING};
+use crate::mcp::server::check::Check;
+use crate::mcp::server::detection::IMPOSSIBLE;
+use crate::mcp::server::prober::Prober;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::revisions::Feature;
+use crate::settings::Revision;
+
+rules! {
+    INITIALIZE: Error "M-initialize" [Feature::Handshake], "basic/lifecycle, Initialization",
+        "`initialize` gets a result that names a revision.",
+        "Answer with `protocolVersion`, `capabilities` and `serverInfo`.";
+    VERSION: Error "M-version" [Feature::Handshake], "basic/lifecycle, Version Negotiation",
+        "A supported version is echoed, and any other is countered with a supported one.",
+        "Echo the client's version only if it is in your list; otherwise answer with your newest.";
+    FALLBACK: Warning "M-version-fallback" [Feature::Handshake],
+        "basic/lifecycle, Version Negotiation and Error Handling",
+        "The counter-offer is a result with the newest supported version.",
+        "Offer your newest version, and let the client decide.";
+    EXITS: Warning "M-exit", "basic/lifecycle, Shutdown; basic/transports/stdio",
+        "The process ends when its input is closed.",
+        "Exit at the end of stdin, and stop the timers that keep the process alive.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "mcp-lifecycle",
+        summary: "The server agrees on a version, answers pings, and ends with its input.",
+        rules: &[&INITIALIZE, &VERSION, &FALLBACK, &EARLY_REQUEST, &PING, &EXITS],
+    },
+    gate: |_| None,
+    probe,
+    observe: &[lifecycle::observe],
+    expect: &[expect],
+};
+
+const EXIT_LIMIT: Duration = Duration::from_secs(3);
+
+fn probe(prober: &mut Prober) -> Step {
+    if prober.session.is_http() {
+        prober.session.pass_over(Some(&EXITS), SkipReason::other_transport());
+    } else {
+        prober.ready()?;
+        let mut exchange = prober.session.exchange("eof", "closing the input");
+        prober.session.link.close_input();
+        prober
+            .session
+            .linger(&mut exchange, EXIT_LIMIT.min(prober.session.timeout()), |exchange| exchange.exit().is_some());
+        prober.commit(exchange);
+        prober.session.disconnect(Duration::ZERO);
+    }
+    if prober.is_modern() || !prober.is_first_of_era {
+        return Ok(());
+    }
+    let exchanges = match prober.detection.countered.take() {
+        Some(countered) => vec![countered],
+        None => prober.shake_hands("impossible-version", IMPOSSIBLE)?,
+    };
+    let succeeded = |exchanges: &[Exchange]| exchanges.last().is_some_and(|last| reply_to(last).get("result").exists());
+    // The control: it may be the second session that is refused, not the version.
+    if !succeeded(&exchanges)
+        && prober.session.is_http()
+        && !succeeded(&prober.shake_hands("control", prober.survey.revision.date())?)
+    {
+        prober.session.pass_over(Some(&VERSION), SkipReason::nothing_to_judge("the server opens no second session"));
+        return Ok(());
+    }
+    prober.note(&Entry::Connected);
+    exchanges.into_iter().for_each(|exchange| drop(prober.commit(exchange)));
+    Ok(())
+}
+
+fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
+    for call in matched.requests() {
+        match (call.method(), matched.intent()) {
+            ("initialize", "initialize") => audit_initialize(matched, call, audit),
+            ("initialize", "impossible-version") if call.reply.exists() => {
+                audit_counter_offer(survey.revision, call, audit)
+            }
+
+            _ => {}
+        }
+    }
+    if matched.intent() == "eof" {
+        audit.expect(&EXITS, matched.exchange.exit().is_some(), || Fault::new("the process outlives its input"));
+    }
+}
+
+fn audit_initialize(matched: &Matched, call: &Call, audit: &mut Audit) {
+    let version = call.result().get("protocolVersion");
+    audit.expect(&INITIALIZE, version.str().and_then(Revision::from_date).is_some(), || match call.reply.exists() {
+        false if matches!(matched.exchange.ending, Ending::TimedOut { .. }) => {
+            let fix = "If it is only slow to start, raise --start-timeout. Otherwise answer `initialize`, and flush.";
+            silence_fault(matched, call, "no response to initialize").fix(fix)
+        }
+        false => silence_fault(matched, call, &format!("no response to {}", matched.probe())),
+        true if call.is_error() => failure_fault(call, matched.probe()).expected("a result"),
+        true => Fault::at(version, "the result of initialize names no revision")
+            .expected("a date such as 2025-11-25")
+            .fix("Set `protocolVersion` to the date of a revision, not to the version of the server."),
+    });
+}
+
+fn audit_counter_offer(agreed: Revision, call: &Call, audit: &mut Audit) {
+    let (version, what) = (call.result().get("protocolVersion"), format!("initialize with version {IMPOSSIBLE}"));
+    if call.is_error() {
+        // The specification's own example of an error does this, against its MUST.
+        let rule = if call.reply.get("error").get("data").get("supported").is_array() { &FALLBACK } else { &VERSION };
+        let fault = outcome_fault(call, &what).expected("a result with a supported version");
+        return audit.broke(
+            rule,
+            fault.fix("Answer an unknown version with a result that names your newest, not with an error."),
+        );
+    }
+    let is_possible = version.str().is_some_and(|offer| offer != IMPOSSIBLE);
+    if audit.expect(&VERSION, is_possible, || {
+        Fault::at(version, format!("{what} was answered with {version}")).expected("a version that it supports")
+    }) {
+        let older = version.str().and_then(Revision::from_date).filter(|offer| *offer < agreed);
+        let fault = |offer| {
+            Fault::at(version, format!("it falls back to {offer} though it supports {agreed}")).expected(agreed)
+        };
+        audit.expect_none(&FALLBACK, older.map(fault));
+    }
+}

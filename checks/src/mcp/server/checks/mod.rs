@@ -1,0 +1,24 @@
+//! One file for each check, with its probe and what that expects.
+
+pub mod auth;
+pub mod caching;
+pub mod calls;
+pub mod cancellation;
+pub mod capabilities;
+pub mod completion;
+pub mod headers;
+pub mod http;
+pub mod lifecycle;
+pub mod logging;
+pub mod messages;
+pub mod pagination;
+pub mod progress;
+pub mod prompts;
+pub mod resources;
+pub mod reused;
+pub mod sessions;
+pub mod sse;
+pub mod stateless;
+pub mod subscriptions;
+pub mod tasks;
+pub mod tools;

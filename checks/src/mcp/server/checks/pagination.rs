@@ -1,0 +1,108 @@
+use serde_json::json;
+
+use crate::engine::judge::{Audit, Fault};
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::engine::skip::SkipReason;
+use crate::jsonrpc::faults::{expect_code, outcome_fault};
+use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::server::caller::Caller;
+use crate::jsonrpc::wire::INVALID_PARAMS;
+use crate::mcp::observe::pagination::{self, LOOP, STABLE, leads_back};
+use crate::mcp::server::check::Check;
+use crate::mcp::server::prober::Prober;
+use crate::mcp::surface::inventory::{LISTS, List, PagePrint};
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::revisions::Feature;
+
+rules! {
+    ENDS: Warning "M-list-ends", "server/utilities/pagination",
+        "A list ends within 2,500 pages, 100,000 items and three timeouts. What lies beyond is not judged.",
+        "Leave `nextCursor` out on the last page.";
+    BAD_CURSOR: Warning "M-bad-cursor", "server/utilities/pagination, Error Handling",
+        "A cursor that the server never gave gets -32602.",
+        "Refuse a cursor that does not decode.";
+    ANNOUNCED: Warning "M-list-changed" [!Feature::Listening],
+        "server/tools, resources and prompts: List Changed Notification",
+        "With `listChanged` declared, a change of the list is announced.",
+        "Send the `list_changed` notification, or stop declaring `listChanged`.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "mcp-pagination",
+        summary: "Every page of every list can be reached.",
+        rules: &[&LOOP, &ENDS, &STABLE, &BAD_CURSOR, &ANNOUNCED],
+    },
+    gate: |survey| {
+        (!LISTS.iter().any(|list| survey.declares(list.capability))).then(|| SkipReason::not_declared("any list"))
+    },
+    probe,
+    observe: &[pagination::observe],
+    expect: &[expect],
+};
+
+fn probe(prober: &mut Prober) -> Step {
+    for (index, list) in LISTS.iter().enumerate() {
+        if prober.survey.lists[index].pages.is_empty() {
+            continue;
+        }
+        let method = list.method;
+        if let Some(cursor) = prober.survey.lists[index].second_cursor.clone() {
+            prober.call("same-cursor", &format!("{method}, page 2 again"), method, json!({"cursor": cursor}))?;
+        }
+        prober.call(
+            "unknown-cursor",
+            &format!("{method} with a cursor that it never gave"),
+            method,
+            json!({"cursor": "!inspect: no such cursor!"}),
+        )?;
+        // Over HTTP an announcement may wait for a stream that is not open.
+        if !prober.session.is_http()
+            && !prober.survey.has(Feature::Listening)
+            && prober.survey.capability(list.capability).get("listChanged").is_true()
+        {
+            prober.call("relist", &format!("{method} again"), method, json!({}))?;
+        }
+    }
+    Ok(())
+}
+
+fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
+    let Some(call) = matched.calls.first().filter(|call| call.reply.exists()) else { return };
+    let Some((index, list)) = List::of(call.method()) else { return };
+    let (listing, items) = (&survey.lists[index], call.result().get(list.member));
+    let is_as_before = |page: usize| {
+        call.succeeded()
+            && listing.pages.get(page).is_none_or(|before| before.set == PagePrint::of(list.keys(call.result())).set)
+    };
+    let is_announced =
+        listing.was_announced || matched.initiatives().any(|message| message.method().ends_with("/list_changed"));
+    match matched.intent() {
+        "list" | "list-limit" if call.succeeded() => {
+            let next = call.result().get("nextCursor");
+            // A first page cannot lead back.
+            if !call.params().get("cursor").exists() {
+                audit.held(&LOOP);
+            }
+            if next.str().is_none() || matched.intent() == "list-limit" && !leads_back(call, survey.walk(index)) {
+                audit.expect(&ENDS, next.str().is_none(), || {
+                    Fault::at(next, format!("{} is still not the last", matched.probe()))
+                });
+            }
+        }
+        "same-cursor" if !is_announced => {
+            audit.expect(&STABLE, is_as_before(1), || match call.is_error() {
+                true => outcome_fault(call, matched.probe()).fix("Let a cursor be used more than once."),
+                false => Fault::at(call.result(), format!("{} differs from the first time", matched.probe())),
+            });
+        }
+        "unknown-cursor" => _ = expect_code(audit, &BAD_CURSOR, call, matched.probe(), &[INVALID_PARAMS]),
+        "relist" if call.succeeded() => {
+            audit.expect(&ANNOUNCED, is_as_before(0) || is_announced, || {
+                Fault::at(items, format!("{} changed without an announcement", list.method))
+            });
+        }
+        _ => {}
+    }
+}

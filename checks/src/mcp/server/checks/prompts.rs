@@ -1,0 +1,90 @@
+use serde_json::{Value, json};
+
+use super::calls::{OPTIONAL, audit_omission};
+use crate::engine::judge::Audit;
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::json::Node;
+use crate::jsonrpc::faults::{expect_code, failure_fault, outcome_fault};
+use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::wire::{INVALID_PARAMS, METHOD_NOT_FOUND};
+use crate::mcp::observe::prompts::{self, MEDIA};
+use crate::mcp::server::check::{Check, is_overdue};
+use crate::mcp::server::prober::Prober;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::messages::MISSING_CAPABILITY;
+
+rules! {
+    GET: Error "M-prompt-get", "server/prompts, Getting a Prompt",
+        "A listed prompt can be fetched.",
+        "Serve `prompts/get` for each listed name, and mark the arguments that it needs as required.";
+    ERRORS: Warning "M-prompt-errors", "server/prompts, Error Handling",
+        "An unknown prompt, or a missing required argument, gets -32602.",
+        "Validate the name and the arguments, and answer with error -32602.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "mcp-prompts",
+        summary: "Listed prompts can be fetched, and others cannot.",
+        rules: &[&GET, &ERRORS, &MEDIA, &OPTIONAL],
+    },
+    gate: |survey| survey.unless_declared("prompts"),
+    probe,
+    observe: &[prompts::observe],
+    expect: &[expect],
+};
+
+const SAMPLE: usize = 100;
+pub const UNLISTED: &str = "inspect_no_such_prompt";
+
+/// A value for each required argument. A digit suits text and numbers alike.
+pub fn required_arguments(prompt: &Value) -> Value {
+    let required = Node::root(prompt).get("arguments").items().filter(|argument| argument.get("required").is_true());
+    required.filter_map(|argument| Some((argument.get("name").str()?, "1"))).collect()
+}
+
+fn probe(prober: &mut Prober) -> Step {
+    let (started, mut has_omitted) = (prober.session.link.now(), false);
+    for prompt in prober.survey.prompts().sample(SAMPLE) {
+        let (name, arguments) = (&prompt["name"], required_arguments(&prompt));
+        let (what, takes_some) = (format!("the prompt {name}"), arguments != json!({}));
+        let fetched = prober.call("get-prompt", &what, "prompts/get", json!({"name": name, "arguments": arguments}))?;
+        if takes_some {
+            let params = json!({"name": name, "arguments": {}});
+            prober.call("refused-prompt", &format!("{what} without its arguments"), "prompts/get", params)?;
+        } else if reply_to(&fetched).get("result").exists() && !std::mem::replace(&mut has_omitted, true) {
+            prober.call("omitted", &format!("{what} without `arguments`"), "prompts/get", json!({"name": name}))?;
+        }
+        if is_overdue(prober, started) {
+            break;
+        }
+    }
+    prober.call("refused-prompt", "an unknown prompt", "prompts/get", json!({"name": UNLISTED})).map(drop)
+}
+
+fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
+    audit_omission(matched, audit);
+    if let Some(call) =
+        matched.answered("refused-prompt").filter(|call| !call.result().get("resultType").is("input_required"))
+    {
+        expect_code(audit, &ERRORS, call, matched.probe(), &[INVALID_PARAMS]);
+    }
+    if let Some(call) = matched.answered("get-prompt") {
+        // A made-up argument may rightly be refused.
+        let has_arguments = call.params().get("arguments").members().next().is_some();
+        let is_unknown = call.code() == Some(METHOD_NOT_FOUND)
+            || call.is_error() && call.code() != Some(MISSING_CAPABILITY) && !has_arguments;
+        let listed = call.params().get("name").str().and_then(|name| survey.prompts().find(name));
+        let has_optional = listed.is_some_and(|prompt| prompt["arguments"].get(0).is_some());
+        if is_unknown && has_optional && call.code() == Some(INVALID_PARAMS) {
+            audit.broke(&OPTIONAL, outcome_fault(call, &format!("{} without its optional arguments", matched.probe())));
+        } else if is_unknown || call.succeeded() {
+            audit.expect(&GET, !is_unknown, || {
+                let fault = if call.code() == Some(INVALID_PARAMS) { outcome_fault } else { failure_fault };
+                fault(call, matched.probe()).expected("its messages")
+            });
+        }
+    }
+}

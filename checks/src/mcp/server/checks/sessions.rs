@@ -1,0 +1,112 @@
+use super::http::FOREIGN_ORIGINS;
+use crate::engine::judge::Audit;
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::engine::skip::SkipReason;
+use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::server::caller::Caller;
+use crate::mcp::observe::sessions::{self, ID, UNGUESSABLE};
+use crate::mcp::server::check::{Check, bodiless, first_status, status_fault};
+use crate::mcp::server::prober::Prober;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::revisions::Feature;
+
+rules! {
+    REQUIRED: Warning "M-session-required" [Feature::Sessions], "basic/transports, Session Management",
+        "A request without the session id is served, or gets 400.",
+        "Answer 400.";
+    ENDED: Error "M-session-ended" [Feature::Sessions], "basic/transports, Session Management",
+        "A request in a session that has ended gets 404.",
+        "Answer 404 for an unknown session id; it tells the client to start a new session.";
+    VERSION_HEADER: Error "M-version-header" [Feature::AgreedVersionHeader],
+        "basic/transports, Protocol Version Header",
+        "An invalid or unsupported `MCP-Protocol-Version` gets 400.",
+        "Check the header on every request after `initialize`.";
+    VERSION_DEFAULT: Warning "M-version-default" [Feature::AgreedVersionHeader],
+        "basic/transports, Protocol Version Header",
+        "A request without that header is served.",
+        "Fall back to the session's version, or to 2025-03-26.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "mcp-sessions",
+        summary: "The session and version headers of the handshake era are checked.",
+        rules: &[&ID, &UNGUESSABLE, &REQUIRED, &ENDED, &VERSION_HEADER, &VERSION_DEFAULT],
+    },
+    gate: |survey| survey.unless_streamable_http().or(survey.unless_it_has(Feature::Sessions)),
+    probe,
+    observe: &[sessions::observe],
+    expect: &[expect],
+};
+
+fn with_header(prober: &mut Prober, intent: &str, what: &str, name: &str, value: Option<&str>) -> Step {
+    let request = prober.sentinel();
+    prober.ask_with(intent, what, &request, |head| head.headers.set(name, value)).map(drop)
+}
+
+fn ends_session(prober: &mut Prober, intent: &str, origin: Option<&str>) -> Step<bool> {
+    let mut head = prober.session_head("DELETE");
+    head.headers.set("origin", origin);
+    let what = origin.map_or("DELETE".into(), |origin| format!("DELETE from the origin {origin}"));
+    let (channel, deleted) = bodiless(prober, intent, &what, head)?;
+    Ok(matches!(deleted.status(channel), Some(200..300)))
+}
+
+fn probe(prober: &mut Prober) -> Step {
+    if prober.survey.has(Feature::AgreedVersionHeader) {
+        for version in ["1999-01-01", "2099-01-01", "not-a-version"] {
+            with_header(
+                prober,
+                "bad-version-header",
+                &format!("the version header {version}"),
+                "mcp-protocol-version",
+                Some(version),
+            )?;
+        }
+        with_header(
+            prober,
+            "bad-no-version-header",
+            "a request without the version header",
+            "mcp-protocol-version",
+            None,
+        )?;
+    }
+    prober.ready()?;
+    if prober.session_id.is_none() {
+        [&ID, &UNGUESSABLE, &REQUIRED, &ENDED]
+            .into_iter()
+            .for_each(|rule| prober.session.pass_over(Some(rule), SkipReason::not_declared("a session id")));
+        return Ok(());
+    }
+    with_header(prober, "bad-no-session", "a request without the session id", "mcp-session-id", None)?;
+    if !ends_session(prober, "bad-origin-delete", Some(FOREIGN_ORIGINS[0]))? && !ends_session(prober, "delete", None)? {
+        prober
+            .session
+            .pass_over(Some(&ENDED), SkipReason::nothing_to_judge("the server does not let a client end its session"));
+        return Ok(());
+    }
+    let request = prober.sentinel();
+    prober.ask("bad-ended-session", "a request in an ended session", &request)?;
+    let (channel, _) = bodiless(prober, "bad-ended-session", "GET in an ended session", prober.session_head("GET"))?;
+    prober.session.link.hang_up(channel);
+    prober.session_id = None;
+    prober.part();
+    Ok(())
+}
+
+fn expect(_: &Survey, matched: &Matched, audit: &mut Audit) {
+    let expectations: [(_, _, &[u16]); 4] = [
+        ("bad-version-header", &VERSION_HEADER, &[400]),
+        ("bad-no-version-header", &VERSION_DEFAULT, &[200]),
+        ("bad-no-session", &REQUIRED, &[400, 200]),
+        ("bad-ended-session", &ENDED, &[404]),
+    ];
+    for (intent, rule, right) in expectations {
+        // A server without a GET stream says so whatever the session.
+        if let Some(status) = first_status(matched, intent).filter(|status| *status != 405 || !matched.calls.is_empty())
+        {
+            audit.expect(rule, right.contains(&status), || status_fault(matched, status, &right[0].to_string()));
+        }
+    }
+}

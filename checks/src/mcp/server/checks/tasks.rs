@@ -1,0 +1,180 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::engine::judge::{Audit, Fault};
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::jsonrpc::faults::{expect_code, outcome_fault};
+use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::wire::{INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND};
+use crate::mcp::observe::tasks::{self, FINAL_STATES, LIFECYCLE, RESULT};
+use crate::mcp::server::check::Check;
+use crate::mcp::server::prober::Prober;
+use crate::mcp::server::settings::no_call_allowed;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::revisions::Feature;
+
+rules! {
+    UNKNOWN: Error "M-task-unknown" [Feature::Tasks], "basic/utilities/tasks, Error Handling",
+        "An unknown task id or task cursor gets -32602.",
+        "Answer with error -32602.";
+    REQUIRED: Error "M-task-required" [Feature::Tasks], "basic/utilities/tasks, Tool-Level Negotiation",
+        "A tool that requires a task refuses a plain call with -32601 or -32600.",
+        "Answer with error -32601, not with a result.";
+    FORBIDDEN: Warning "M-task-forbidden" [Feature::Tasks], "basic/utilities/tasks, Tool-Level Negotiation",
+        "A tool without task support refuses a task with -32601.",
+        "Answer with error -32601.";
+    IGNORED: Error "M-task-ignored" [Feature::Tasks], "basic/utilities/tasks, Task Support and Handling",
+        "Without the tasks capability, task metadata on a call is ignored.",
+        "Run the tool as if `task` were not there.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "mcp-tasks",
+        summary: "Calls that run as tasks follow the task lifecycle.",
+        rules: &[&UNKNOWN, &REQUIRED, &FORBIDDEN, &IGNORED, &RESULT, &LIFECYCLE],
+    },
+    gate: |survey| survey.unless_it_has(Feature::Tasks),
+    probe,
+    observe: &[tasks::observe],
+    expect: &[expect],
+};
+
+const TOOLS_OF_EACH_SORT: usize = 2;
+
+fn has(survey: &Survey, operation: &str) -> bool {
+    survey.capability("tasks").get(operation).is_set()
+}
+
+fn probe(prober: &mut Prober) -> Step {
+    let runs_tools = prober.survey.capability("tasks").get("requests").get("tools").get("call").is_set();
+    for (method, applies, params) in [
+        ("tasks/get", runs_tools, json!({"taskId": "inspect-no-such-task"})),
+        ("tasks/result", runs_tools, json!({"taskId": "inspect-no-such-task"})),
+        ("tasks/cancel", has(&prober.survey, "cancel"), json!({"taskId": "inspect-no-such-task"})),
+        ("tasks/list", has(&prober.survey, "list"), json!({"cursor": "inspect-no-such-cursor"})),
+    ] {
+        if applies {
+            prober.call("unknown-task", &format!("{method} with {params}"), method, params)?;
+        }
+    }
+    let allowed = prober.allowed.clone();
+    if allowed.is_empty() {
+        let reason = no_call_allowed(&prober.settings.calls);
+        for rule in [&REQUIRED, &FORBIDDEN, &IGNORED, &RESULT, &LIFECYCLE] {
+            prober.session.pass_over(Some(rule), reason.clone());
+        }
+        prober.session.pass_over(None, prober.survey.unless_declared("tasks").unwrap_or(reason));
+    }
+    for sort in ["forbidden", "optional", "required"] {
+        let of_sort =
+            allowed.iter().filter(|(tool, _)| tool["execution"]["taskSupport"].as_str().unwrap_or("forbidden") == sort);
+        for (tool, arguments) in of_sort.take(TOOLS_OF_EACH_SORT) {
+            probe_tool(prober, &tool["name"], arguments, Some(sort).filter(|_| runs_tools))?;
+        }
+    }
+    Ok(())
+}
+
+/// `support` is none when the server runs no tool as a task.
+fn probe_tool(prober: &mut Prober, name: &Value, arguments: &Value, support: Option<&str>) -> Step {
+    let plain = json!({"name": name, "arguments": arguments});
+    let as_task = json!({"name": name, "arguments": arguments, "task": {"ttl": 60_000}});
+    let what = format!("calling {name} as a task");
+    match support {
+        // The control: a tool that fails anyway shows nothing.
+        None if !reply_to(&prober.call("control", &format!("calling {name}"), "tools/call", plain)?)
+            .get("result")
+            .exists() =>
+        {
+            Ok(())
+        }
+        None => prober.call("task-undeclared", &what, "tools/call", as_task).map(drop),
+        Some("forbidden") => prober.call("task-forbidden", &what, "tools/call", as_task).map(drop),
+        Some(support) => {
+            if support == "required" {
+                let plain = json!({"name": name, "arguments": arguments});
+                prober.call("task-required", &format!("calling {name} plainly"), "tools/call", plain)?;
+            }
+            let Some(task) = create(prober, &what, &as_task)? else { return Ok(()) };
+            follow(prober, task)?;
+            if has(&prober.survey, "cancel")
+                && let Some(task) = create(prober, &format!("{what} again"), &as_task)?
+            {
+                prober.call("poll", "cancelling a new task", "tasks/cancel", task.clone())?;
+                prober.call("poll", "tasks/get after cancelling", "tasks/get", task)?;
+            }
+            Ok(())
+        }
+    }
+}
+
+/// The params that name the new task.
+fn create(prober: &mut Prober, what: &str, params: &Value) -> Step<Option<Value>> {
+    let created = prober.call("task", what, "tools/call", params.clone())?;
+    Ok(reply_to(&created).get("result").get("task").get("taskId").str().map(|id| json!({"taskId": id})))
+}
+
+fn follow(prober: &mut Prober, task: Value) -> Step {
+    let deadline = prober.session.link.now() + prober.session.timeout();
+    let can_cancel = has(&prober.survey, "cancel");
+    loop {
+        let polled = prober.call("poll", "tasks/get", "tasks/get", task.clone())?;
+        let state = reply_to(&polled).get("result");
+        if FINAL_STATES.iter().any(|last| state.get("status").is(last)) {
+            break;
+        }
+        if !state.get("status").is("working") || prober.session.link.now() > deadline {
+            return if can_cancel {
+                prober.call("poll", "cancelling a running task", "tasks/cancel", task).map(drop)
+            } else {
+                Ok(())
+            };
+        }
+        let interval = state.get("pollInterval").integer().unwrap_or(100).clamp(10, 1000);
+        prober.session.link.sleep(Duration::from_millis(interval as u64));
+    }
+    // A server may drop a task once its result is fetched, so the list comes first.
+    if has(&prober.survey, "list") {
+        prober.call("task-list", "tasks/list", "tasks/list", json!({}))?;
+    }
+    prober.call("task-result", "tasks/result", "tasks/result", task.clone())?;
+    if can_cancel {
+        prober.call("cancel-finished", "cancelling a finished task", "tasks/cancel", task.clone())?;
+    }
+    prober.call("poll", "tasks/get after the end", "tasks/get", task).map(drop)
+}
+
+fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
+    let (what, Some(call)) = (matched.probe(), matched.calls.first().filter(|call| call.reply.exists())) else {
+        return;
+    };
+    let created = call.result().get("task");
+    match matched.intent() {
+        "unknown-task" => _ = expect_code(audit, &UNKNOWN, call, what, &[INVALID_PARAMS]),
+        "task-required" => _ = expect_code(audit, &REQUIRED, call, what, &[METHOD_NOT_FOUND, INVALID_REQUEST]),
+        "task-forbidden" => _ = expect_code(audit, &FORBIDDEN, call, what, &[METHOD_NOT_FOUND]),
+        "cancel-finished" => _ = expect_code(audit, &LIFECYCLE, call, what, &[INVALID_PARAMS]),
+        "task-undeclared" => {
+            _ = audit.expect(&IGNORED, call.succeeded() && !created.exists(), || {
+                outcome_fault(call, what).expected("the plain result")
+            })
+        }
+        "task" if call.succeeded() && !call.result().get("isError").is_true() && !created.is_object() => {
+            let fault = Fault::at(created, format!("{what} did not create a working task")).expected("a task");
+            audit.broke(&LIFECYCLE, fault.fix("Answer with a `task`, or do not declare `taskSupport` for this tool."));
+        }
+        "task-list" if call.succeeded() && !call.result().get("nextCursor").is_set() => {
+            let (tasks, id) = (call.result().get("tasks"), &survey.notes.borrow().latest_task);
+            audit.expect(&RESULT, tasks.items().any(|task| task.get("taskId").is(id)), || {
+                Fault::at(tasks, "a task that `tasks/get` finds is not listed")
+                    .fix("List finished tasks until they expire.")
+            });
+        }
+
+        _ => {}
+    }
+}

@@ -1,0 +1,12 @@
+//! Probes a server, and judges what each probe was owed.
+
+pub mod check;
+pub mod checks;
+pub mod detection;
+mod fuzz;
+mod opening;
+pub mod prober;
+pub mod refusals;
+pub mod run;
+pub mod settings;
+mod streams;

@@ -1,0 +1,225 @@
+//! Talks MCP in one revision, over whichever transport the server has.
+
+use serde_json::{Value, json};
+
+use super::detection::{Detection, end_session};
+use super::settings::{Settings, allowed_calls};
+use crate::basics::fingerprint::fingerprint;
+use crate::engine::body::Body;
+use crate::engine::judge::Judge;
+use crate::engine::session::{PARTING, Session, Step};
+use crate::engine::transcript::{Entry, Exchange, RequestHead};
+use crate::json::Node;
+use crate::jsonrpc::matching::{Ledger, Matched};
+use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::wire;
+use crate::mcp::surface::inventory::LISTS;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::messages::stateless_meta;
+use crate::mcp::wire::revisions::Feature;
+use crate::settings::Revision;
+
+const MAX_PAGES: usize = 2_500;
+const MAX_ITEMS: usize = 100_000;
+/// One list is walked for at most this many timeouts.
+const MAX_WALK_TIMEOUTS: u32 = 3;
+/// A tool call that keeps reporting progress is waited for this many timeouts.
+pub const MAX_ROUNDS_WITH_PROGRESS: u32 = 6;
+
+/// Has the checks read an entry. They are built on the prober, so it is handed this.
+pub type Reader = fn(&mut Survey, &Entry, &mut Judge);
+
+pub struct Prober<'s, 'a> {
+    pub session: &'s mut Session<'a>,
+    pub survey: Survey,
+    pub(super) detection: &'s mut Detection,
+    pub(super) settings: Settings,
+    read: Reader,
+    /// Every declared list was walked.
+    pub(super) has_inventory: bool,
+    /// The tools that may be called, with their arguments. A list that changes later adds none.
+    pub(super) allowed: Vec<(Value, Value)>,
+    /// Probes that need a process of their own run once for each era.
+    pub(super) is_first_of_era: bool,
+    pub(super) session_id: Option<String>,
+    /// Where messages go in the HTTP+SSE transport.
+    pub(super) endpoint: Option<String>,
+    /// A POST stream stayed open after its response, so no other is waited for.
+    pub(super) has_open_streams: bool,
+    /// A session is being opened, so its end is no reason to open another.
+    pub(super) is_opening: bool,
+    pub(super) renewals: usize,
+    /// The server has asked for credentials for a request that needs no scope.
+    pub(super) is_locked_out: bool,
+    /// The timeouts that a tool call has needed while it reported progress. Calls that ask for none get as many.
+    slowest_call: u32,
+    requests: u64,
+}
+
+impl<'s, 'a> Prober<'s, 'a> {
+    pub(crate) fn with_reader(
+        session: &'s mut Session<'a>,
+        detection: &'s mut Detection,
+        settings: Settings,
+        asked: Revision,
+        read: Reader,
+    ) -> Self {
+        let survey = Survey::new(session.link.transport(), Some(asked.date()));
+        Self {
+            session,
+            survey,
+            detection,
+            settings,
+            read,
+            has_inventory: false,
+            allowed: Vec::new(),
+            is_first_of_era: true,
+            session_id: None,
+            endpoint: None,
+            has_open_streams: false,
+            is_opening: false,
+            renewals: 0,
+            is_locked_out: false,
+            slowest_call: 0,
+            requests: 0,
+        }
+    }
+
+    pub fn is_modern(&self) -> bool {
+        self.survey.has(Feature::Stateless)
+    }
+
+    /// Ends the session or the process.
+    pub fn part(&mut self) {
+        if let Some(id) = self.session_id.take().filter(|_| self.session.is_connected()) {
+            end_session(self.session, &id, self.survey.revision);
+        }
+        self.session.disconnect(PARTING);
+    }
+
+    /// Walks every page of every declared list.
+    pub fn take_inventory(&mut self) -> Step {
+        self.session.check = "mcp-pagination";
+        let declared: Vec<_> =
+            (0..LISTS.len()).filter(|index| self.survey.declares(LISTS[*index].capability)).collect();
+        let walked = declared.into_iter().try_for_each(|index| self.walk(index));
+        self.allowed = allowed_calls(&self.settings.calls, self.survey.tools());
+        self.has_inventory = walked.is_ok();
+        walked
+    }
+
+    pub(super) fn walk(&mut self, index: usize) -> Step {
+        let list = &LISTS[index];
+        let deadline = self.session.link.now() + self.session.timeout() * MAX_WALK_TIMEOUTS;
+        // `params` is optional, and the later probes of a list all have it.
+        let mut params = Value::Null;
+        for page in 1.. {
+            let is_full = page > 1 && self.survey.walk(index).keys.len() >= MAX_ITEMS;
+            let is_last = page == MAX_PAGES || is_full || self.session.link.now() > deadline;
+            let intent = if is_last { "list-limit" } else { "list" };
+            let exchange = self.call(intent, &format!("{}, page {page}", list.method), list.method, params)?;
+            let cursors = &self.survey.walk(index).cursors;
+            let next = reply_to(&exchange).get("result").get("nextCursor").str();
+            match next.filter(|next| !is_last && !cursors.contains(&fingerprint(next))) {
+                Some(cursor) => params = json!({"cursor": cursor}),
+                None => break,
+            }
+        }
+        Ok(())
+    }
+
+    /// Sends a request under an HTTP head that `edit` has changed.
+    pub(super) fn ask_with(
+        &mut self,
+        intent: &str,
+        probe: &str,
+        request: &Value,
+        edit: impl FnOnce(&mut RequestHead),
+    ) -> Step<Exchange> {
+        self.ready()?;
+        let (mut exchange, body) = (self.session.exchange(intent, probe), request.into());
+        let mut head = self.head(&body);
+        head.as_mut().map(edit);
+        self.session.send_with(&mut exchange, body, head);
+        self.await_replies(&mut exchange);
+        Ok(self.commit(exchange))
+    }
+}
+
+impl<'a> Caller<'a> for Prober<'_, 'a> {
+    fn parts(&mut self) -> (&mut Session<'a>, &Ledger) {
+        (self.session, &self.survey.ledger)
+    }
+
+    fn note(&mut self, entry: &Entry) {
+        self.session.record(entry);
+        (self.read)(&mut self.survey, entry, &mut self.session.judge);
+    }
+
+    fn ready(&mut self) -> Step {
+        self.session.may_probe()?;
+        if self.session.is_connected() { Ok(()) } else { self.reopen() }
+    }
+
+    fn request(&mut self, method: &str, mut params: Value) -> Value {
+        self.requests += 1;
+        if self.is_modern() && (params.is_object() || params.is_null()) {
+            for (key, value) in stateless_meta(self.survey.revision).as_object().into_iter().flatten() {
+                if params["_meta"].is_null() || params["_meta"].is_object() && params["_meta"].get(key).is_none() {
+                    params["_meta"][key] = value.clone();
+                }
+            }
+        }
+        wire::request(self.requests, method, params)
+    }
+
+    fn sentinel(&mut self) -> Value {
+        self.request(if self.is_modern() { "server/discover" } else { "ping" }, Value::Null)
+    }
+
+    fn head(&self, body: &Body) -> Option<RequestHead> {
+        let head =
+            || RequestHead { url: self.endpoint.clone(), ..self.survey.head_for(self.session_id.as_deref(), body) };
+        self.session.is_http().then(head)
+    }
+
+    /// No client capability is declared, so only `ping` is served.
+    fn serve(&self, request: Node) -> Option<Value> {
+        request.get("method").is("ping").then(|| json!({}))
+    }
+
+    /// Progress renews the deadline of a tool call.
+    fn wait(&mut self, exchange: &mut Exchange, done: &dyn Fn(&Matched) -> bool) {
+        let (patience, mut reported) = (self.session.patience(), 0);
+        let known_rounds = tool_call(exchange).map_or(0, |_| self.slowest_call);
+        for round in 1..=MAX_ROUNDS_WITH_PROGRESS {
+            if self.linger(exchange, patience, done) || exchange.is_broken() {
+                if round > known_rounds.max(1) {
+                    self.slowest_call = round;
+                }
+                return;
+            }
+            let reported_before = std::mem::replace(&mut reported, progress_reports(exchange));
+            if reported == reported_before && round >= known_rounds || round == MAX_ROUNDS_WITH_PROGRESS {
+                return self.session.time_out(exchange, patience * round);
+            }
+        }
+    }
+
+    fn conclude(&mut self, exchange: &mut Exchange) {
+        self.repeat_if_expired(exchange);
+        self.excuse_if_denied(exchange);
+        self.resume_cut_streams(exchange);
+        self.await_stream_ends(exchange);
+    }
+}
+
+fn tool_call(exchange: &Exchange) -> Option<Node<'_>> {
+    exchange.sent.first().map(|sent| sent.body.json()).filter(|call| call.get("method").is("tools/call"))
+}
+
+pub fn progress_reports(exchange: &Exchange) -> usize {
+    let token = tool_call(exchange).and_then(|call| call.get("params").get("_meta").get("progressToken").value());
+    let reported = exchange.messages().filter_map(|(_, body)| body.json().get("params").get("progressToken").value());
+    reported.filter(|reported| Some(*reported) == token).count()
+}

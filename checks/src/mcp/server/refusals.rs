@@ -1,0 +1,76 @@
+//! HTTP refusals that are a server's right, and that say nothing about the request which met them.
+
+use super::prober::Prober;
+use crate::engine::transcript::{Exchange, Sent};
+use crate::jsonrpc::server::caller::Caller;
+use crate::mcp::surface::survey::{is_denied, is_guarded};
+
+/// A server whose sessions end more often than this is judged as it answers.
+const MAX_RENEWALS: usize = 16;
+/// The intent of an exchange that the credentials did not reach. Like bad input, it is owed no response.
+pub const DENIED: &str = "bad-denied";
+pub const PASS_CREDENTIALS: &str = "pass them with --bearer-env VARIABLE or --header 'NAME: VALUE'";
+
+impl Prober<'_, '_> {
+    /// A server may end a session at any time. The client then opens another, and the exchange is made again in that.
+    pub(super) fn repeat_if_expired(&mut self, exchange: &mut Exchange) {
+        let met_404 = |sent: &Sent| exchange.status(sent.channel) == Some(404);
+        if self.session_id.is_none()
+            || self.is_opening
+            || self.renewals == MAX_RENEWALS
+            || exchange.intent == "bad-ended-session"
+            || !exchange.sent.iter().any(met_404)
+        {
+            return;
+        }
+        self.is_opening = true;
+        let ping = self.sentinel();
+        let control = self.attempt("", "", vec![(&ping).into()]);
+        let has_expired = control.status(control.sent[0].channel) == Some(404);
+        let expired = self.session_id.take_if(|_| has_expired);
+        let is_renewed = has_expired && self.reopen().is_ok();
+        self.is_opening = false;
+        if !is_renewed {
+            return;
+        }
+        self.renewals += 1;
+        exchange.events.clear();
+        for Sent { body, mut http, .. } in std::mem::take(&mut exchange.sent) {
+            let headers = http.as_mut().map(|head| &mut head.headers);
+            if let Some(headers) = headers.filter(|headers| headers.get("mcp-session-id") == expired.as_deref()) {
+                headers.set("mcp-session-id", self.session_id.as_deref());
+            }
+            let is_bodiless = body.bytes().is_empty();
+            let channel = self.session.send_with(exchange, body, http);
+            self.wait(exchange, &|matched| {
+                matched.exchange.has_ended(channel)
+                    || matched.calls.iter().any(|call| call.sent.channel == channel && call.reply.exists())
+                    || is_bodiless && matched.exchange.head(channel).is_some()
+            });
+        }
+    }
+
+    /// Takes an exchange that the user's credentials do not reach out of its audits.
+    pub(super) fn excuse_if_denied(&mut self, exchange: &mut Exchange) {
+        let is_own = |sent: &&Sent| sent.http.as_ref().is_some_and(|head| !head.anonymous);
+        let Some(sent) = exchange.sent.iter().filter(is_own).find(|sent| is_denied(exchange, sent)) else { return };
+        if !is_guarded(&sent.body) {
+            // Bad input may be refused in any way, and its own rule judges which.
+            if exchange.intent.starts_with("bad-") && !self.is_locked_out {
+                return;
+            }
+            let (status, method) = (exchange.status(sent.channel).unwrap_or_default(), sent.body.json().get("method"));
+            // Without its lists, or without any request at all, too little of a server is seen.
+            if let Some(method) = method.str().filter(|_| status == 401 || exchange.intent == "list") {
+                self.is_locked_out |= status == 401;
+                let lack = self.lack_of_credentials();
+                self.session.no_verdict(format!("{lack} at `{method}` (HTTP {status}): {PASS_CREDENTIALS}"));
+            }
+        }
+        exchange.intent = DENIED.into();
+    }
+
+    pub(super) fn lack_of_credentials(&self) -> &'static str {
+        if self.settings.is_authorized { "it refuses the credentials" } else { "it asks for credentials" }
+    }
+}

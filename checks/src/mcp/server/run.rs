@@ -1,0 +1,157 @@
+//! The checks in their order, and a run of them in each revision.
+
+use super::check::{Check, first_status};
+use super::checks::{
+    auth, caching, calls, cancellation, capabilities, completion, headers, http, lifecycle, logging, messages,
+    pagination, progress, prompts, resources, reused, sessions, sse, stateless, subscriptions, tasks, tools,
+};
+use super::detection::Detection;
+use super::prober::Prober;
+use super::refusals::{DENIED, PASS_CREDENTIALS};
+use super::settings::Settings;
+use crate::engine::check::{Auditor, Log, Runner, audit_all, probe_all};
+use crate::engine::fuzz;
+use crate::engine::judge::Judge;
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::{Blocked, Session};
+use crate::engine::transcript::Entry;
+use crate::jsonrpc::matching::Matched;
+use crate::mcp::surface::subjects::subjects;
+use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::revisions::Feature;
+use crate::settings::{Revision, Revisions};
+
+/// In the order of their probes: those that may end the connection come last.
+pub static ALL: &[&Check] = &[
+    &reused::MESSAGES,
+    &messages::CHECK,
+    &http::CHECK,
+    &reused::IDS,
+    &reused::NOTIFICATIONS,
+    &reused::ERRORS,
+    &capabilities::CHECK,
+    &logging::CHECK,
+    &tools::CHECK,
+    &resources::CHECK,
+    &prompts::CHECK,
+    &completion::CHECK,
+    &calls::CHECK,
+    &tasks::CHECK,
+    &pagination::CHECK,
+    &progress::CHECK,
+    &caching::CHECK,
+    &subscriptions::CHECK,
+    &stateless::CHECK,
+    &headers::CHECK,
+    &sse::CHECK,
+    &auth::CHECK,
+    &reused::BATCHES,
+    &cancellation::CHECK,
+    &reused::INVALID_INPUT,
+    &sessions::CHECK,
+    &lifecycle::CHECK,
+];
+
+pub fn checks() -> Vec<&'static CheckInfo> {
+    ALL.iter().map(|check| &check.info).collect()
+}
+
+impl Runner for Prober<'_, '_> {
+    type Survey = Survey;
+
+    fn log(&mut self) -> &mut dyn Log {
+        self.session
+    }
+
+    fn survey(&self) -> Option<&Survey> {
+        Some(&self.survey).filter(|survey| survey.is_open)
+    }
+
+    /// Generated requests go before the checks that may end the connection.
+    fn before(&mut self, check: &'static CheckInfo) {
+        if self.has_inventory && check.name == cancellation::CHECK.info.name {
+            fuzz::run(self);
+        }
+    }
+}
+
+impl Auditor for Survey {
+    fn read(&mut self, entry: &Entry, judge: &mut Judge) {
+        read(self, entry, judge);
+    }
+}
+
+/// Has the survey and every check read an entry.
+pub fn read(survey: &mut Survey, entry: &Entry, judge: &mut Judge) {
+    survey.take_in(entry, judge, |survey, matched, judge| {
+        audit_all(ALL, Some(survey), judge, matched.exchange, &subjects(survey, matched), |check, audit| {
+            check.readers().for_each(|read| read(survey, matched, audit));
+        });
+        note_denial(survey, matched, judge);
+    });
+}
+
+/// A check whose own probe was denied says so.
+fn note_denial(survey: &Survey, matched: &Matched, judge: &mut Judge) {
+    let own = ALL.iter().find(|check| check.info.name == matched.exchange.check && (check.gate)(survey).is_none());
+    if let Some((status, check)) = first_status(matched, DENIED).zip(own) {
+        let reason = || format!("{} got HTTP {status}: pass a token that allows it", matched.probe());
+        judge.audit(check.info.name, matched.exchange).left_out(check.info.rules[0], reason);
+    }
+}
+
+pub fn run(session: &mut Session, settings: &Settings, mut detection: Detection) {
+    if detection.needs_credentials {
+        let asked = Feature::Handshake.newest();
+        return judge_refusal(&mut Prober::with_reader(session, &mut detection, settings.clone(), asked, read));
+    }
+    let wanted = settings.revisions;
+    let mut judged = Vec::new();
+    for era in [Feature::Handshake, Feature::Stateless] {
+        let is_spoken =
+            if era == Feature::Stateless { detection.modern } else { !detection.modern || detection.may_be_legacy };
+        let (is_wanted, before) = (
+            |revision| match wanted {
+                Revisions::Newest => revision == era.newest(),
+                Revisions::All => true,
+                Revisions::One(named) => revision == named,
+            },
+            judged.len(),
+        );
+        for asked in era.revisions().filter(|revision| is_spoken && is_wanted(*revision)) {
+            if !judged.contains(&asked) {
+                let mut prober = Prober::with_reader(session, &mut detection, settings.clone(), asked, read);
+                prober.is_first_of_era = judged.len() == before;
+                judged.extend(judge(&mut prober, &judged));
+            }
+        }
+    }
+    if judged.is_empty() {
+        let what =
+            if let Revisions::One(revision) = wanted { revision.date() } else { "any revision that is known here" };
+        let offer = detection.offer.map_or(String::new(), |offer| format!("; it offers {offer}"));
+        session.no_verdict(format!("the server does not agree to {what}{offer}"));
+    }
+}
+
+/// Returns the revision that was judged, if the server agreed to one.
+fn judge(prober: &mut Prober, judged: &[Revision]) -> Option<Revision> {
+    let ready = prober.open(judged)?.and_then(|()| prober.take_inventory());
+    probe_all(prober, ALL, |prober, check| match &ready {
+        Err(blocked) if !prober.survey.is_open => Err(blocked.clone()),
+        _ => (check.probe)(prober),
+    });
+    prober.part();
+    Some(prober.survey.revision)
+}
+
+/// All that can be judged of a server that will not talk to us.
+fn judge_refusal(prober: &mut Prober) {
+    prober.begin(None);
+    let lack = prober.lack_of_credentials();
+    prober.session.no_verdict(format!("{lack}: {PASS_CREDENTIALS}"));
+    probe_all(prober, ALL, |prober, check| match std::ptr::eq(check, &auth::CHECK) {
+        true => prober.session.connect().and_then(|()| auth::probe_refusal(prober)),
+        false => Err(Blocked(lack.into())),
+    });
+}

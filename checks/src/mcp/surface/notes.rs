@@ -1,0 +1,32 @@
+//! What single readers remember for themselves, on one connection.
+
+use std::collections::{HashMap, HashSet};
+
+use serde_json::Value;
+
+use super::inventory::PagePrint;
+
+#[derive(Clone, Default)]
+pub struct Notes {
+    pub request_ids: HashSet<u64>,
+    /// By token: the last progress, and the channel on which its request was answered.
+    pub progress: HashMap<String, (Option<f64>, Option<u32>)>,
+    /// By request id: the filter, and whether it was acknowledged.
+    pub listens: HashMap<String, (Value, bool)>,
+
+    pub get_channels: HashSet<u32>,
+    /// By event id: its channel and its data.
+    pub events: HashMap<u64, (u32, u64)>,
+    pub task_states: HashMap<u64, String>,
+    /// By task id: the name of its tool.
+    pub task_tools: HashMap<u64, String>,
+    pub latest_task: String,
+    /// How many listed resources were read.
+    pub reads: usize,
+    pub wants_logs: bool,
+    /// The first page of tools as it was listed at first, and as another client got it.
+    pub pages_by_client: (Option<PagePrint>, Option<PagePrint>),
+    /// The pages of tools whose definitions were judged.
+    pub judged_pages: HashSet<u64>,
+    pub is_slow_to_compile: bool,
+}

@@ -1,0 +1,260 @@
+//! What the traffic has shown of the server so far, in one revision.
+
+use std::cell::RefCell;
+
+use serde_json::Value;
+
+use super::inventory::{LISTS, List, Listing};
+use super::notes::Notes;
+use crate::engine::body::Body;
+use crate::engine::judge::Judge;
+use crate::engine::skip::SkipReason;
+use crate::engine::transcript::{Entry, Exchange, RequestHead, Sent, Transport};
+use crate::json::Node;
+use crate::jsonrpc::matching::{Call, Kind, Ledger, Matched};
+use crate::jsonrpc::wire::Dialect;
+use crate::mcp::wire::headers::{agree, mirror_arguments, post_head, session_id_on};
+use crate::mcp::wire::messages::meta;
+use crate::mcp::wire::revisions::Feature;
+use crate::mcp::wire::shapes::misfits;
+use crate::settings::Revision;
+
+/// These may need a scope that the rest does not.
+const GUARDED: [&str; 4] = ["tools/call", "resources/read", "prompts/get", "completion/complete"];
+
+#[derive(Clone)]
+pub struct Survey {
+    pub revision: Revision,
+    pub(crate) transport: Transport,
+    pub(crate) ledger: Ledger,
+    /// Whether `initialize` or `server/discover` succeeded.
+    pub is_open: bool,
+    capabilities: Value,
+    /// What the client declared in its handshake.
+    pub(crate) client_capabilities: Value,
+    /// In the order of [`LISTS`].
+    pub lists: [Listing; 4],
+    /// A later walk of a list, which takes its place on reaching the last page.
+    later_walks: [Option<Listing>; 4],
+    pub(crate) uses_old_sse: bool,
+    /// Whether `notifications/initialized` was sent on this connection.
+    pub(crate) is_initialized: bool,
+    /// Whether the previous exchange had bad input, to which a reaction may still arrive.
+    pub(crate) follows_bad_input: bool,
+    pub(crate) session_id: Option<String>,
+    pub(crate) former_session_id: Option<String>,
+    pub(crate) notes: RefCell<Notes>,
+}
+
+pub fn is_guarded(body: &Body) -> bool {
+    GUARDED.iter().any(|method| body.json().get("method").is(method))
+}
+
+/// Whether a message was refused for want of credentials, which says nothing about it.
+pub fn is_denied(exchange: &Exchange, sent: &Sent) -> bool {
+    let is_list = || sent.body.json().get("method").str().and_then(List::of).is_some();
+    match exchange.status(sent.channel) {
+        Some(401) => true,
+        Some(403) => is_guarded(&sent.body) || is_list(),
+        _ => false,
+    }
+}
+
+impl Survey {
+    pub fn new(transport: Transport, revision: Option<&str>) -> Self {
+        let revision = revision.and_then(Revision::from_date).unwrap_or(Feature::Handshake.newest());
+        Self {
+            revision,
+            transport,
+            ledger: Ledger::new(Dialect::Mcp { batches: revision.has(Feature::Batches) }),
+            is_open: false,
+            capabilities: Value::Null,
+            client_capabilities: Value::Null,
+            lists: Default::default(),
+            later_walks: Default::default(),
+            uses_old_sse: false,
+            is_initialized: false,
+            follows_bad_input: false,
+            session_id: None,
+            former_session_id: None,
+            notes: RefCell::default(),
+        }
+    }
+
+    pub fn capability<'s>(&'s self, name: &'s str) -> Node<'s> {
+        Node::root(&self.capabilities).get(name)
+    }
+
+    pub fn declares(&self, name: &str) -> bool {
+        self.capability(name).is_set()
+    }
+
+    pub(crate) fn has(&self, feature: Feature) -> bool {
+        self.revision.has(feature)
+    }
+
+    pub(crate) fn unless_declared(&self, name: &str) -> Option<SkipReason> {
+        (!self.declares(name)).then(|| SkipReason::not_declared(format!("`{name}`")))
+    }
+
+    pub(crate) fn unless_it_has(&self, feature: Feature) -> Option<SkipReason> {
+        (!self.has(feature)).then(SkipReason::other_revision)
+    }
+
+    pub(crate) fn unless_streamable_http(&self) -> Option<SkipReason> {
+        (self.transport != Transport::Http || self.uses_old_sse).then(SkipReason::other_transport)
+    }
+
+    pub fn tools(&self) -> &Listing {
+        &self.lists[0]
+    }
+
+    pub fn resources(&self) -> &Listing {
+        &self.lists[1]
+    }
+
+    pub fn templates(&self) -> &Listing {
+        &self.lists[2]
+    }
+
+    pub fn prompts(&self) -> &Listing {
+        &self.lists[3]
+    }
+
+    /// The latest walk of a list, finished or not.
+    pub(crate) fn walk(&self, index: usize) -> &Listing {
+        self.later_walks[index].as_ref().unwrap_or(&self.lists[index])
+    }
+
+    /// The pages that came before, if the call goes on with a walk.
+    pub(crate) fn earlier_pages(&self, call: &Call) -> Option<&Listing> {
+        let (index, _) = List::of(call.method())?;
+        Some(self.walk(index)).filter(|walk| walk.leads_to(call.params().get("cursor")))
+    }
+
+    /// Whether a call is answered in this revision. One that names another version is, only if its result says so.
+    pub(crate) fn is_in_revision(&self, call: &Call) -> bool {
+        if self.has(Feature::Stateless) {
+            return meta(call.params(), "protocolVersion").is(self.revision.date());
+        }
+        call.method() != "initialize"
+            || !self.is_open
+            || [call.params(), call.result()].iter().any(|part| part.get("protocolVersion").is(self.revision.date()))
+    }
+
+    /// The head that a message is due over HTTP.
+    pub(crate) fn head_for(&self, session_id: Option<&str>, body: &Body) -> RequestHead {
+        let (mut head, params) = (post_head(self.revision, session_id, body), body.json().get("params"));
+        let is_mirrored = self.has(Feature::MirroredHeaders) && body.json().get("method").is("tools/call");
+        if let Some(tool) = params.get("name").str().filter(|_| is_mirrored).and_then(|name| self.tools().find(name)) {
+            mirror_arguments(&mut head.headers, Node::root(&tool).get("inputSchema"), params.get("arguments"));
+        }
+        head
+    }
+
+    /// Whether a server may refuse a message unread: the protocol forbids it, or it comes from a stranger.
+    pub(crate) fn is_improper(&self, exchange: &Exchange, sent: &Sent) -> bool {
+        let (method, params) = (sent.body.json().get("method"), sent.body.json().get("params"));
+        let has_improper_head = |head: &RequestHead| {
+            let session_id = self.session_id.as_deref().filter(|_| !method.is("initialize"));
+            head.anonymous
+                || head.headers.get("origin").is_some()
+                || is_denied(exchange, sent)
+                || !agree(&head.headers, &self.head_for(session_id, &sent.body).headers)
+        };
+        method.is("initialize") && !self.has(Feature::Handshake)
+            || method.is("notifications/cancelled")
+                && !misfits(self.revision, "notifications/cancelled", params).is_empty()
+            || sent.http.as_ref().is_some_and(has_improper_head)
+    }
+
+    /// Takes in an entry. `audit` sees an exchange with what it declares, and without what it lists.
+    pub(crate) fn take_in(
+        &mut self,
+        entry: &Entry,
+        judge: &mut Judge,
+        audit: impl FnOnce(&Self, &Matched, &mut Judge),
+    ) {
+        match entry {
+            Entry::Exchange(exchange) => {
+                let matched = Matched::observed(exchange, &self.ledger, &|sent| self.is_improper(exchange, sent));
+                self.learn_opening(&matched, judge);
+                audit(self, &matched, judge);
+                self.learn_sequel(&matched);
+            }
+            Entry::Connected => {
+                self.ledger = Ledger::new(self.ledger.dialect);
+                (self.is_initialized, self.follows_bad_input, self.notes) = Default::default();
+            }
+            _ => {}
+        }
+    }
+
+    fn learn_opening(&mut self, matched: &Matched, judge: &mut Judge) {
+        // Only the old transport begins with a GET of the endpoint itself.
+        let opens_stream = |head: &RequestHead| head.method == "GET" && head.url.is_none();
+        self.uses_old_sse |=
+            !self.is_open && matched.exchange.sent.iter().flat_map(|sent| &sent.http).any(opens_stream);
+        let opening = if self.has(Feature::Handshake) { "initialize" } else { "server/discover" };
+        for call in matched.requests().filter(|call| call.method() == opening) {
+            if self.has(Feature::Handshake) {
+                self.change_session(session_id_on(matched.exchange, call.sent.channel));
+                self.client_capabilities = call.params().get("capabilities").to_value();
+            }
+            if call.succeeded() && !self.is_open && self.is_in_revision(call) {
+                let result = call.result();
+                let server =
+                    if self.has(Feature::Handshake) { result.get("serverInfo") } else { meta(result, "serverInfo") };
+                let [name, version] = ["name", "version"].map(|member| server.get(member).str().unwrap_or("?"));
+                (self.is_open, self.capabilities) = (true, result.get("capabilities").to_value());
+                judge.declare(name, version, self.revision.date(), &self.capabilities);
+            }
+        }
+    }
+
+    fn change_session(&mut self, id: Option<&str>) {
+        let former = std::mem::replace(&mut self.session_id, id.map(str::to_owned));
+        self.former_session_id = former.or(self.former_session_id.take());
+    }
+
+    fn learn_sequel(&mut self, matched: &Matched) {
+        self.ledger.absorb(matched);
+        self.is_initialized |= matched.calls.iter().any(|call| call.method() == "notifications/initialized");
+        self.follows_bad_input = matched.calls.iter().any(|call| call.kind == Kind::Bad);
+        let ends_session = |sent: &Sent| {
+            sent.http.as_ref().is_some_and(|head| head.method == "DELETE")
+                && matches!(matched.exchange.status(sent.channel), Some(200..300))
+        };
+        if matched.exchange.sent.iter().any(ends_session) {
+            self.change_session(None);
+        }
+        matched.requests().filter(|call| call.succeeded()).for_each(|call| self.learn_page(call));
+        for message in matched.initiatives() {
+            for (listing, list) in self.lists.iter_mut().zip(&LISTS) {
+                listing.was_announced |= message.method() == format!("notifications/{}/list_changed", list.capability);
+            }
+        }
+    }
+
+    /// A request without a cursor begins a walk, and one with the cursor of the latest page goes on with it.
+    fn learn_page(&mut self, call: &Call) {
+        let Some((index, list)) = List::of(call.method()) else { return };
+        let begins = !call.params().get("cursor").exists();
+        if !self.declares(list.capability)
+            || !self.is_in_revision(call)
+            || !begins && self.earlier_pages(call).is_none()
+        {
+            return;
+        }
+        let (listing, later) = (&mut self.lists[index], &mut self.later_walks[index]);
+        if begins && listing.pages.is_empty() {
+            *listing = Listing::default();
+        } else if begins {
+            *later = Some(Listing::default());
+        }
+        later.as_mut().unwrap_or(listing).add_page(list, call);
+        if let Some(finished) = later.take_if(|walk| !walk.has_more()) {
+            *listing = finished;
+        }
+    }
+}
