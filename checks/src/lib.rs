@@ -14,8 +14,6 @@ pub mod basics;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod cgp;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
-pub mod host;
-#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod json;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod jsonrpc;

@@ -108,10 +108,6 @@ pub mod transcript {
     pub use crate::engine::transcript::*;
 }
 
-// NOT_YET: these go with the last protocol that imports them.
-#[allow(unused_imports)]
-pub(crate) use crate::{basics::fingerprint, basics::sample, engine::fuzz, json::shrink};
-
 // Schemas, shapes and vectors.
 
 pub mod schema {
@@ -189,6 +185,41 @@ mod basic_vector_reports {
 }
 
 // CGP.
+
+pub mod host {
+    use crate::basics::clean::Cleaner;
+    pub use crate::cgp::host::{
+        Admitted, ComposingHost, Composition, Conduct, Dropped, Offer, Played, Record, Scene, Script, Stage, Unplayed,
+        Wire, checks, read_answer,
+    };
+    use crate::engine::report::Report;
+
+    pub fn run(stage: &mut dyn Stage, terms: &crate::released::judge::Terms, cleaner: Cleaner) -> Report {
+        crate::cgp::host::run(stage, &terms.clone().into(), cleaner).into()
+    }
+
+    /// Runs the four `composition-*` checks.
+    pub fn run_composition_conformance(host: &mut dyn ComposingHost) -> Report {
+        crate::cgp::host::judge_composition(host).into()
+    }
+}
+
+pub(crate) mod cgp {
+    use crate::cgp::provider::{self, Prober};
+    use crate::engine::session::Session;
+    use crate::engine::transcript::Exchange;
+
+    pub fn run(session: &mut Session, opened: Option<Exchange>) {
+        provider::run(session, session.options.into(), opened);
+    }
+
+    impl<'s, 'a> Prober<'s, 'a> {
+        pub fn new(session: &'s mut Session<'a>) -> Self {
+            let settings = session.options.into();
+            provider::prober(session, settings)
+        }
+    }
+}
 
 // JSON-RPC and MCP. The modules of these names show these items among their own.
 

@@ -19,7 +19,9 @@ pub struct Mode<Edit> {
 /// A table of `"name", "check RULE…", "about" [needs] => edit;` rows.
 macro_rules! modes {
     ($($name:literal, $trips:literal, $about:literal $([$needs:literal])? => $edit:expr;)*) => {
-        &[$($crate::mode::Mode { name: $name, trips: $trips, needs: concat!($($needs)?), about: $about, edit: $edit }),*]
+        &[$($crate::mode::Mode {
+            name: $name, trips: $trips, needs: concat!($($needs)?), about: $about, edit: $edit,
+        }),*]
     };
 }
 

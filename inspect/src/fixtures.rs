@@ -3,6 +3,7 @@
 use std::fs::DirEntry;
 use std::path::Path;
 
+use inspect_checks::FullReport;
 use inspect_checks::cgp::fixtures::{self, Folder, MANIFEST};
 
 use crate::files::{problem, read_bytes, write_together};
@@ -13,13 +14,18 @@ const MAX_SET_BYTES: u64 = 256 << 20;
 
 /// Recomputes every artifact and pin of the set in `folder`. Nothing outside it is read.
 pub fn verify(folder: &Path) -> Result<Report, Error> {
+    full_report(folder).map(Report::from)
+}
+
+/// The same with the full report.
+pub fn full_report(folder: &Path) -> Result<FullReport, Error> {
     let entries = folder.read_dir().and_then(Iterator::collect::<Result<Vec<_>, _>>);
     let entries = entries.map_err(|error| problem(folder, error))?;
     let mut room = MAX_SET_BYTES;
     let named = |entry: &DirEntry| (entry.file_name().to_string_lossy().into_owned(), content(entry, &mut room));
     let files: Folder = entries.iter().map(named).collect();
     let target = format!("fixtures: {}", folder.display());
-    fixtures::verify(target, &files).map_err(|cause| problem(&folder.join(MANIFEST), cause))
+    fixtures::judge(target, &files).map_err(|cause| problem(&folder.join(MANIFEST), cause))
 }
 
 fn content(entry: &DirEntry, room: &mut u64) -> Result<Vec<u8>, String> {

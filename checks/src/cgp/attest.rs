@@ -3,10 +3,15 @@
 use ed25519_dalek::{Signature, VerifyingKey};
 use sha2::{Digest, Sha256};
 
-use super::lowercase_hex;
+use super::wire::lowercase_hex;
 use crate::json::Node;
 
 pub type Hash = [u8; 32];
+
+pub(super) fn is_signed(result: Node) -> bool {
+    result.get("result_attestation").is_set()
+        || result.get("frame_attestations").items().any(|entry| entry.get("attestation").is_set())
+}
 
 fn hash(parts: &[&[u8]]) -> Hash {
     parts.iter().fold(Sha256::new(), |hasher, part| hasher.chain_update(part)).finalize().into()

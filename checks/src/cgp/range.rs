@@ -51,7 +51,7 @@ pub fn digest_of(source: impl Read, range: Option<&str>) -> Result<String, Strin
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::cgp::digest;
+    use crate::cgp::wire::digest;
 
     #[test]
     fn other_spellings_are_not_ranges() {

@@ -46,6 +46,11 @@ pub trait Link {
         String::new()
     }
 
+    /// Whether the user asked for the provider's network to be watched.
+    fn is_watched(&self) -> bool {
+        false
+    }
+
     /// Where the provider has tried to go, or why that is not known. Asked once it has ended.
     fn traffic(&mut self) -> Result<Traffic, String> {
         Err("only a stdio provider can be confined".into())

@@ -4,7 +4,7 @@ use crate::engine::judge::{Judge, Reporting};
 use crate::engine::report::FullReport;
 use crate::engine::rule::{CheckInfo, Rule};
 use crate::settings::Selection;
-use crate::{cgp, host, jsonrpc, mcp, vectors};
+use crate::{cgp, jsonrpc, mcp, vectors};
 
 /// The checks of one protocol, in report order.
 pub struct Suite {
@@ -17,7 +17,7 @@ pub fn suites() -> Vec<Suite> {
     let suite = |name, title, checks| Suite { name, title, checks };
     vec![
         suite("cgp", "Context Graph Protocol", cgp::checks()),
-        suite("host", "Context Graph Protocol hosts", host::checks()),
+        suite("host", "Context Graph Protocol hosts", cgp::host::checks()),
         suite("jsonrpc", "JSON-RPC 2.0", jsonrpc::checks()),
         suite("mcp", "Model Context Protocol", mcp::checks()),
         suite("fixtures", "CGP golden fixtures", cgp::fixtures::checks()),

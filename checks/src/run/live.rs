@@ -19,7 +19,7 @@ pub fn probe(link: &mut dyn Link, settings: &Settings, observer: &mut dyn Observ
     let mut session = Session::new(link, &settings.options, observer);
     session.judge.consult(mcp::sdk::Sdks::default());
     match detect::protocol(&mut session) {
-        Ok(Found::Cgp(opening)) => cgp::run(&mut session, opening),
+        Ok(Found::Cgp(opening)) => cgp::provider::run(&mut session, (&settings.options).into(), opening),
         Ok(Found::Mcp(detection)) => mcp::server::run::run(&mut session, &(&settings.options).into(), *detection),
         Ok(Found::Jsonrpc) => jsonrpc::run(&mut session),
         Err(blocked) => session.no_verdict(blocked.0),

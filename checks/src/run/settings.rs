@@ -1,8 +1,8 @@
 //! All that a user can ask of a run.
 
 use crate::engine::judge::Reporting;
-use crate::mcp;
 use crate::settings::Options;
+use crate::{cgp, mcp};
 
 #[derive(Debug, Clone, Default)]
 #[non_exhaustive]
@@ -15,6 +15,12 @@ pub struct Settings {
 impl From<Options> for Settings {
     fn from(options: Options) -> Self {
         Self { options, ..Self::default() }
+    }
+}
+
+impl From<&Options> for cgp::provider::Settings {
+    fn from(options: &Options) -> Self {
+        Self { query: options.query.clone() }
     }
 }
 

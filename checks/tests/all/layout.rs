@@ -22,7 +22,7 @@ const LAYERS: [(&str, &[&[&str]]); 3] = [
     ("jsonrpc/", &[&["server"], &["observe"], &["faults"], &["matching"], &["wire"]]),
     ("mcp/", &[&["server"], &["observe"], &["sdk"], &["surface"], &["wire"]]),
 ];
-const NOT_YET: &[&str] = &["cgp", "host", "cli", "red"];
+const NOT_YET: &[&str] = &["cli"];
 
 /// The code of each module by its path, such as `engine/judge`, without comments and unit tests. The root is "".
 type Modules = BTreeMap<String, String>;

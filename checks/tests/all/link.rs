@@ -30,6 +30,7 @@ pub struct Simulated {
     /// The time that each event takes, of those that a message causes.
     pub pace: fn(&Sent) -> Duration,
     pub traffic: Result<Traffic, String>,
+    pub is_watched: bool,
     pub outlives_input: bool,
     pub starts: usize,
     pub waited: Duration,
@@ -81,6 +82,7 @@ impl Simulated {
             tamper: |_, _| {},
             pace: |_| Duration::ZERO,
             traffic: Err("it is not confined".into()),
+            is_watched: true,
             outlives_input: false,
             starts: 0,
             waited: Duration::ZERO,
@@ -184,6 +186,10 @@ impl Link for Simulated {
         if self.transport == Transport::Stdio {
             self.running = None;
         }
+    }
+
+    fn is_watched(&self) -> bool {
+        self.is_watched
     }
 
     fn traffic(&mut self) -> Result<Traffic, String> {

@@ -82,7 +82,8 @@ fn proof(levels: &[Vec<Hash>], leaf: usize) -> Value {
         let own = leaf >> height;
         Some(json!({"sibling": spelt(level.get(own ^ 1)?), "sibling_is_left": own % 2 == 1}))
     };
-    json!({"leaf_index": leaf, "leaf_count": levels[0].len(), "path": levels.iter().enumerate().filter_map(step).collect::<Vec<_>>()})
+    let path: Vec<_> = levels.iter().enumerate().filter_map(step).collect();
+    json!({"leaf_index": leaf, "leaf_count": levels[0].len(), "path": path})
 }
 
 impl Signer {
@@ -115,7 +116,10 @@ impl Signer {
         frames.sort_by_key(|frame| (frame["id"].as_str(), frame["content_digest"].as_str()));
         let commitments: Vec<_> = frames.iter().map(|frame| commit(NAME, frame)).collect();
         let tree = levels(&commitments);
-        let entry = |(leaf, frame): (usize, &&Value)| json!({"frame": identity(frame), "attestation": self.attest(&commitments[leaf]), "inclusion_proof": proof(&tree, leaf)});
+        let entry = |(leaf, frame): (usize, &&Value)| {
+            let attestation = self.attest(&commitments[leaf]);
+            json!({"frame": identity(frame), "attestation": attestation, "inclusion_proof": proof(&tree, leaf)})
+        };
         result["frame_attestations"] = frames.iter().enumerate().map(entry).collect();
         result["result_attestation"] = self.attest(&root(&commitments));
     }

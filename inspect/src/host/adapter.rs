@@ -1,6 +1,6 @@
 //! A host's adapter, judged once or as a subject of the red suite.
 
-use inspect_checks::{Options, Report};
+use inspect_checks::{FullReport, Options, Report};
 
 use super::namespace;
 use super::stage::Processes;
@@ -21,6 +21,10 @@ pub struct Adapter {
 
 impl Adapter {
     pub fn judge(&self) -> Result<Report, Error> {
+        self.full_report().map(Report::from)
+    }
+
+    pub fn full_report(&self) -> Result<FullReport, Error> {
         let target = Target::stdio(&self.command);
         let options = target.with_secrets(&self.options);
         let mut terms = target.terms(&options);
@@ -33,7 +37,7 @@ impl Adapter {
         terms.command = terms.command.map(|(_, adapter)| (start, adapter));
         let stage = Processes::new(&self.command, &self.scripted, &self.options);
         let mut stage = stage.map_err(|error| Error(format!("no temporary folder: {error}")))?;
-        Ok(inspect_checks::host::run(&mut stage, &terms, options.cleaner))
+        Ok(inspect_checks::cgp::host::run(&mut stage, &terms.into(), options.cleaner))
     }
 }
 

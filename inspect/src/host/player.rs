@@ -5,7 +5,7 @@ use std::io::{self, BufRead, Read, Write};
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
-use inspect_checks::host::{Conduct, Record, Script};
+use inspect_checks::cgp::host::{Conduct, Record, Script};
 use serde_json::{Value, json};
 
 /// The most that is read of a host's requests, and of a record.

@@ -5,7 +5,7 @@ use std::time::Duration;
 use std::{fs, io};
 
 use inspect_checks::Options;
-use inspect_checks::host::{Played, Scene, Script, Stage, Unplayed, Wire, read_answer};
+use inspect_checks::cgp::host::{Played, Scene, Script, Stage, Unplayed, Wire, read_answer};
 use inspect_checks::session::Session;
 use inspect_checks::transcript::Exchange;
 use serde_json::{Value, json};

@@ -105,7 +105,8 @@ mod tests {
 
     #[test]
     fn a_wrapped_clap_list_gives_checks_and_rules() {
-        let help = "Options:\n  --misbehave <M>\n      Possible values:\n      - one: After the handshake, lies\n        \
+        let help = "Options:\n  --misbehave <M>\n      Possible values:\n      \
+                    - one: After the handshake, lies\n        \
                     (trips `budget-honesty`/`frame-validity` §B3) [level\n        warning] [needs stdio]\n      \
                     - two\n  --variant <V>\n      - three: x\n";
         let (found, levels): (Vec<_>, Vec<_>) =

@@ -149,6 +149,10 @@ impl Link for StdioLink {
         self.seen.stderr()
     }
 
+    fn is_watched(&self) -> bool {
+        self.spec.watch_egress
+    }
+
     fn traffic(&mut self) -> Result<Traffic, String> {
         self.watch.as_mut().map(Watch::finish).map_err(|reason| reason.clone())
     }

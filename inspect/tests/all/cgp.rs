@@ -54,7 +54,7 @@ fn one_fault_in_500_frames_is_one_finding_and_the_probes_stay_bounded() {
     let mut transcript = Transcript::default();
     let report = target.judge_observed(&options, &mut transcript).unwrap();
     let findings: Vec<_> = report.findings().collect();
-    assert!(matches!(findings[..], [(_, only)] if only.rule == "F3" && only.count >= 500), "{findings:?}");
+    assert!(matches!(findings[..], [(_, only)] if only.rule == "F3" && only.count >= 500), "{}", findings.len());
     assert_eq!(report.check("provenance-fixture-consistency").unwrap().status, Status::Pass);
     assert!(transcript.0.iter().filter(|entry| matches!(entry, inspect::checks::Entry::Exchange(_))).count() < 20);
 }

@@ -16,19 +16,20 @@ fn the_bundled_host_passes_and_every_mode_is_caught() {
 
 #[test]
 fn a_broken_adapter_fails_the_check_at_hand() {
-    for (script, timeout, evidence) in [
-        ("sleep 60", "0.2", "nothing came within"),
-        ("exit 7", "20", "status 7"),
-        ("echo '[]'", "20", "not a `composed` object"),
-        (r#"echo '{"type":"unsupported"}'"#, "20", "not a `composed` object"),
-        (r#"echo '{"type":"composed","admitted":[1],"prompt":""}'"#, "20", "malformed"),
-        (r#"echo '{"type":"composed","admitted":[],"prompt":""}'"#, "20", "the control"),
+    for (script, timeout, evidence, fix) in [
+        ("sleep 60", "0.2", "nothing came within", "--timeout"),
+        ("echo oops >&2; exit 7", "20", "status 7", "its stderr"),
+        ("echo ready", "20", "not a `composed` object", "Log to stderr"),
+        (r#"echo '{"type":"unsupported"}'"#, "20", "not a `composed` object", "`url`"),
+        (r#"echo '{"type":"composed","admitted":[1],"prompt":""}'"#, "20", "malformed", "Correct that member"),
+        (r#"echo '{"type":"composed","admitted":[],"prompt":""}'"#, "20", "the control", "Admit the frames"),
     ] {
         let run =
             inspect(&["host", "--json", "--timeout", timeout, "--only", "host-budget-drop", "--", "sh", "-c", script]);
         let report = run.report();
         assert_eq!((run.code, failed(&report)), (1, vec!["host-budget-drop"]), "{script}");
         assert!(report.check("host-budget-drop").unwrap().evidence.contains(evidence), "{}", run.stdout);
+        assert!(report.findings().all(|(_, finding)| finding.fix.contains(fix)), "{}", run.stdout);
     }
     assert_eq!(inspect(&["host", "--", "./no-such-adapter"]).code, 3);
 }

@@ -16,6 +16,7 @@ const MAX_FINDINGS_PER_RULE: usize = 1000;
 const MAX_SUBJECT_FINDINGS: usize = 5000;
 /// Under one rule and in one exchange, this many findings get an excerpt of the reply.
 const MAX_EXCERPTS: usize = 16;
+const MAX_LEFT_OUT: usize = 50;
 
 /// One check's view of the judge while it reads one exchange.
 pub struct Audit<'a> {
@@ -94,15 +95,23 @@ impl<'a> Audit<'a> {
 
     /// Says that a rule was not judged on one thing. It shows even if the rule holds on others.
     pub fn left_out(&mut self, rule: &'static Rule, reason: impl FnOnce() -> String) {
-        if self.tally(rule).is_some_and(|tally| tally.left_out.is_none()) {
-            let reason = self.judge.cleaner.line(&reason(), MESSAGE_CHARS);
-            self.judge.tallies.entry((self.check, rule.id)).or_default().left_out = Some(reason);
+        if self.tally(rule).is_some_and(|tally| tally.left_out.is_empty()) {
+            self.left_out_each(rule, &reason());
+        }
+    }
+
+    /// The same where not only the first such thing is to be named.
+    pub(crate) fn left_out_each(&mut self, rule: &'static Rule, reason: &str) {
+        let reason = self.judge.cleaner.line(reason, MESSAGE_CHARS);
+        let Some(Tally { left_out, .. }) = self.tally(rule) else { return };
+        if left_out.len() <= MAX_LEFT_OUT && !left_out.contains(&reason) {
+            left_out.push(if left_out.len() < MAX_LEFT_OUT { reason } else { "more, which are not listed".into() });
         }
     }
 
     fn owner(&self, rule: &'static Rule, fault: &Fault) -> Owner {
         let listed = || match fault.place {
-            Place::Part(part) => self.subjects?.holding(part),
+            Place::Part(part) if !fault.is_the_providers => self.subjects?.holding(part),
             _ => None,
         };
         let used = self.subjects.and_then(|subjects| subjects.addressed.as_ref());
@@ -114,6 +123,11 @@ impl<'a> Audit<'a> {
         let name = self.judge.cleaner.line(&subject.name, MESSAGE_CHARS);
         let (owner, judge) = (Owner::Subject(format!("{} {name}", subject.kind.noun), is_used), &*self.judge);
         let tally = &judge.tallies[&(self.check, rule.id)];
+        let alike = || tally.breaches.iter().filter(|breach| breach.cause == fault.cause).count();
+        let is_general = self.subjects.and_then(|subjects| subjects.most_apart).is_some_and(|most| alike() >= most);
+        if is_general && !tally.knows(&judge.revision, &owner) {
+            return Owner::Provider;
+        }
         let has_room = tally.breaches.len() < MAX_FINDINGS_PER_RULE && judge.subject_findings < MAX_SUBJECT_FINDINGS;
         if has_room || tally.knows(&judge.revision, &owner) { owner } else { Owner::Others }
     }

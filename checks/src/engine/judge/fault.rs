@@ -17,13 +17,24 @@ pub struct Fault<'a> {
     pub(super) cause: String,
     pub(super) fix: Option<String>,
     pub(super) subject: Option<Subject<'a>>,
+    pub(super) is_the_providers: bool,
 }
 
 impl<'a> Fault<'a> {
     /// A fault of the exchange as a whole.
     pub fn new(message: impl Into<String>) -> Self {
         let (message, cause) = (message.into(), String::new());
-        Self { message, expected: None, actual: None, node: None, place: Place::Whole, cause, fix: None, subject: None }
+        Self {
+            message,
+            expected: None,
+            actual: None,
+            node: None,
+            place: Place::Whole,
+            cause,
+            fix: None,
+            subject: None,
+            is_the_providers: false,
+        }
     }
 
     /// A fault at one place in a reply. Faults at members of different names are reported apart.
@@ -63,6 +74,12 @@ impl<'a> Fault<'a> {
     /// Names the subject, where neither the request nor the place does.
     pub(crate) fn about(mut self, subject: Subject<'a>) -> Self {
         self.subject = Some(subject);
+        self
+    }
+
+    /// The listed item in which it shows is sound in itself, so it is not the subject.
+    pub(crate) fn of_the_provider(mut self) -> Self {
+        self.is_the_providers = true;
         self
     }
 

@@ -41,6 +41,8 @@ pub(crate) struct Subjects<'e> {
     pub(super) addressed: Option<Subject<'e>>,
     /// Those that the replies describe, each with its part of the reply.
     listed: Vec<(Subject<'e>, &'e Value)>,
+    /// A cause that shows in more subjects than this is the provider's, and is one finding.
+    pub(super) most_apart: Option<usize>,
     /// From the address of a value to the listed subject that holds it. Only a fault pays for this.
     holders: OnceLock<HashMap<usize, usize>>,
 }
@@ -51,7 +53,12 @@ fn address(value: &Value) -> usize {
 
 impl<'e> Subjects<'e> {
     pub fn new(addressed: Option<Subject<'e>>, listed: Vec<(Subject<'e>, &'e Value)>) -> Self {
-        Self { addressed, listed, holders: OnceLock::new() }
+        Self { addressed, listed, most_apart: None, holders: OnceLock::new() }
+    }
+
+    /// For subjects that one piece of code makes by the hundred.
+    pub fn apart_up_to(self, most: usize) -> Self {
+        Self { most_apart: Some(most), ..self }
     }
 
     pub(super) fn holding(&self, part: &Value) -> Option<&Subject<'e>> {

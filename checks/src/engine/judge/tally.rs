@@ -12,8 +12,8 @@ pub(super) const MAX_PROBES_PER_FINDING: usize = 64;
 #[derive(Default)]
 pub(super) struct Tally {
     pub held: usize,
-    /// The first thing that the rule could not be judged on.
-    pub left_out: Option<String>,
+    /// Some of the things that the rule could not be judged on.
+    pub left_out: Vec<String>,
     pub breaches: Vec<Breach>,
     /// Where the breaches of each revision and owner are.
     by_owner: HashMap<(Option<String>, Owner), Vec<usize>>,

@@ -66,7 +66,7 @@ impl Judge {
                         held.push(rule.id);
                         observations += tally.held;
                     }
-                    if tally.held > 0 || !tally.breaches.is_empty() || tally.left_out.is_none() {
+                    if tally.held > 0 || !tally.breaches.is_empty() || tally.left_out.is_empty() {
                         judged.insert(rule.id.to_owned());
                     }
                     for (breach, mut finding) in tally.findings(is_built_on) {

@@ -105,3 +105,14 @@ fn unused_keys_are_a_fault_only_where_there_was_something_to_sign() {
     });
     stdio(frames_only).judge_among(CHECK, &with_shutdown).holds("F7-unused");
 }
+
+#[test]
+fn among_sound_signatures_one_of_an_unknown_algorithm_is_named() {
+    let last_is_unknown = Sent(|out| {
+        let entries = items(&mut out.reply, "/result/frame_attestations");
+        let last = entries.filter(|entry| entry["frame"]["frame_id"] == "f1");
+        last.for_each(|entry| entry["attestation"]["algorithm"] = "ml-dsa-65".into());
+    });
+    let outcome = serving(frames([json!({}), json!({})]), last_is_unknown).judge(CHECK);
+    outcome.holds("F7-signature").says("the signature of frame \"f1\" is unverifiable");
+}

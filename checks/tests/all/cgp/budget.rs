@@ -60,3 +60,14 @@ fn unanswered_probes_are_no_evidence_about_refusals() {
     let outcome = http(stops_after_the_survey).judge(CHECK);
     assert!(outcome.check().skips.iter().any(|skip| skip.rule == "B-refusal"), "{:?}", outcome.check().skips);
 }
+
+#[test]
+fn a_budget_that_holds_every_frame_is_not_unsatisfiable() {
+    let refuses_one_frame = Sent(|out| {
+        if out.request["query"]["max_frames"] == 1 {
+            out.refuse("budget_unsatisfiable");
+        }
+    });
+    stdio(refuses_one_frame).judge(CHECK).breaks("B-refusal", "which holds every frame");
+    stdio(refuses_one_frame).judge("anchor-relevance").breaks("G4", "refused with code \"budget_unsatisfiable\"");
+}

@@ -42,7 +42,14 @@ fn a_fitting_vector_is_not_refused_and_a_busy_provider_is_not_accused() {
             out.refuse("bad_request");
         }
     });
-    stdio(refuses).judge(CHECK).breaks("E1-code", "declared length 16 was refused");
+    let outcome = stdio(refuses).judge(CHECK);
+    assert_eq!(outcome.breaks("E1-code", "declared length 16 was refused").check().evidence, "only warnings");
+    let fails = Sent(|out| {
+        if out.request["query"]["embedding"].as_array().is_some_and(|vector| vector.len() == 16) {
+            out.refuse("internal");
+        }
+    });
+    stdio(fails).judge(CHECK).breaks("E1-code", "declared length 16 was refused");
     let is_busy = Sent(|out| {
         if out.request["query"]["embedding"].is_array() {
             out.refuse("unavailable");

@@ -82,3 +82,21 @@ fn a_throttled_request_is_sent_again_and_its_refusal_is_not_judged() {
     assert!(outcome.report.exit_code() == 3 && outcome.report.reason.unwrap().contains("HTTP 429"));
     assert!(outcome.waited <= Duration::from_secs(10));
 }
+
+#[test]
+fn stray_output_gets_the_fix_of_its_cause() {
+    type Encode = fn(String) -> Vec<u8>;
+    let cases: [(Encode, &str); 5] = [
+        (|line| format!("ready\n{line}").into(), "Log to stderr"),
+        (|line| format!("{{\"level\":30,\"msg\":\"ready\"}}\n{line}").into(), "Log to stderr"),
+        (|line| format!("\n{line}").into(), "exactly one newline"),
+        (|line| format!("{{\n{line}").into(), "on one line"),
+        (|line| [b"caf\xe9\n", line.as_bytes()].concat(), "Write UTF-8"),
+    ];
+    thread_local!(static ENCODE: std::cell::Cell<Encode> = const { std::cell::Cell::new(String::into_bytes) });
+    for (encode, words) in cases {
+        ENCODE.set(encode);
+        let fix = fix(stdio(Sent(|out| out.encode = ENCODE.get())), CHECK);
+        assert!(fix.contains(words), "{fix}");
+    }
+}

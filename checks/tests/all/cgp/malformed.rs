@@ -176,3 +176,17 @@ fn a_query_with_one_bad_byte_is_otherwise_well_formed() {
     });
     http(lenient).judge(CHECK).breaks("R1-validate", "a query with a byte that is not UTF-8");
 }
+
+#[test]
+fn a_provider_that_bad_input_leaves_unavailable_has_not_survived_it() {
+    thread_local!(static IS_WEDGED: std::cell::Cell<bool> = const { std::cell::Cell::new(false) });
+    let wedges = Sent(|out| {
+        if out.request.is_null() {
+            IS_WEDGED.set(true);
+        } else if IS_WEDGED.get() && out.is("frames") {
+            out.refuse("unavailable");
+        }
+    });
+    let outcome = stdio(wedges).judge(CHECK);
+    assert_eq!(outcome.says("stayed unavailable").report.exit_code(), 3);
+}

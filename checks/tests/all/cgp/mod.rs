@@ -6,7 +6,6 @@ mod attestation;
 mod budget;
 mod consent;
 mod correlation;
-mod egress;
 mod embedding;
 mod forward;
 mod frames;
@@ -15,8 +14,10 @@ mod handshake;
 mod kinds;
 mod list;
 mod malformed;
+mod names;
 mod provenance;
 mod shutdown;
+mod silence;
 mod verify;
 
 use std::time::Duration;
@@ -24,7 +25,7 @@ use std::time::Duration;
 use axum::http::StatusCode;
 use axum::response::IntoResponse;
 use inspect_checks::transcript::Event;
-use inspect_checks::{Options, Protocol, Transport};
+use inspect_checks::{FullReport, Options, Protocol, Selection, Settings, Transport};
 use inspect_example_provider::cgp::Edit::{self, Asked, Indexed, Sent, Unsigned};
 use inspect_example_provider::cgp::variants::{ignore_garbage, minimal};
 use inspect_example_provider::cgp::{Outgoing, Provider, corpus, modes};
@@ -74,6 +75,18 @@ fn http(edit: Edit) -> Run {
 
 fn serving(frames: Vec<Value>, edit: Edit) -> Run {
     provider(Transport::Stdio, frames, edit)
+}
+
+/// The report with its subjects and typed skips, on the probes of `check` alone.
+fn full_report(mut run: Run, check: &str) -> FullReport {
+    run.options.selection = Selection::new(&[check.into()], &[]).unwrap();
+    let settings = Settings::from(run.options);
+    inspect_checks::run::probe(&mut run.link, &settings, &mut ()).full_report(&settings.reporting(String::new()))
+}
+
+/// The fix of the first finding of `check`.
+fn fix(run: Run, check: &'static str) -> String {
+    run.judge(check).check().findings[0].fix.clone()
 }
 
 fn pin(check: &'static str) {

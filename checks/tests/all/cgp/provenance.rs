@@ -34,3 +34,26 @@ fn a_file_may_change_between_answers_that_are_in_flight_together() {
     });
     stdio(first_in_flight).judge_among(CHECK, &[CHECK, "correlation"]).holds("F17-bytes");
 }
+
+#[test]
+fn among_sound_frames_each_unverifiable_one_is_named() {
+    let uri = format!("{FOLDER}retry.txt");
+    let link = |mut link: Value| {
+        (link["type"], link["digest"]) = ("file".into(), corpus::sha256("other bytes").into());
+        json!({"provenance": [link]})
+    };
+    let odd = [json!({"uri": uri, "range": "L900"}), json!({"uri": "file:///gone"}), json!({})].map(link);
+    serving([documents(), frames(odd)].concat(), HONEST)
+        .judge(CHECK)
+        .holds("F17-bytes")
+        .says("\"f0\" is unverifiable: it cites file:///docs/retry.txt L900, and its range starts past the last line")
+        .says("\"f1\" is unverifiable: it cites file:///gone")
+        .says("\"f2\" is unverifiable: it cites a file, and it has no `uri`");
+}
+
+#[test]
+fn the_list_of_unverifiable_frames_has_an_end() {
+    let link = json!({"type": "file", "uri": "file:///gone", "digest": corpus::sha256("")});
+    let outcome = serving([documents(), frames(vec![json!({"provenance": [link]}); 55])].concat(), HONEST).judge(CHECK);
+    assert_eq!(outcome.says("more, which are not listed").check().skips.len(), 51);
+}

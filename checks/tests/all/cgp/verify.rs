@@ -58,10 +58,10 @@ fn only_the_latest_form_of_a_frame_is_due_to_be_valid() {
 }
 
 #[test]
-fn without_digests_only_a_stranger_is_asked_about() {
+fn without_digests_a_stranger_and_a_bare_identity_are_asked_about() {
     let mut corpus = frames([json!({})]);
     remove(&mut corpus[0], "/content_digest");
-    serving(corpus, HONEST).judge(CHECK).holds("V3").sent("verify", 1);
+    serving(corpus, HONEST).judge(CHECK).holds("V3").holds("V1").sent("verify", 2);
     serving(Vec::new(), HONEST).judge(CHECK).leaves_open("V2").sent("verify", 0);
 }
 
@@ -81,13 +81,13 @@ fn silence_and_other_replies_are_faults_and_being_busy_is_not() {
             out.refuse("bad_request");
         }
     });
-    stdio(wants_a_digest).judge(CHECK).holds("V2");
+    stdio(wants_a_digest).judge(CHECK).breaks("V2", "when an identity had no digest");
     let is_busy = Sent(|out| {
         if out.asks("verify") {
             out.refuse("unavailable");
         }
     });
-    stdio(is_busy).judge(CHECK).leaves_open("V2");
+    stdio(is_busy).judge(CHECK).leaves_open("V2").says("put off");
     let confused = Sent(|out| rewrite(&mut out.reply, "/type", |kind| kind.replace("verified", "frames")));
     stdio(confused).judge(CHECK).says("the reply to `verify` is not `verified`");
 }

@@ -1,0 +1,182 @@
+//! Plays scenes for a check, and judges what all scenes share: the answer's form, and the controls.
+
+use std::collections::BTreeMap;
+
+use super::scene::{Composition, GOAL, Record, Scene, Script};
+use super::stage::{Played, Stage, Unplayed};
+use crate::basics::clean::Cleaner;
+use crate::cgp::silence::unanswered;
+use crate::engine::check::{Log, Runner};
+use crate::engine::judge::{Fault, Judge};
+use crate::engine::observer::Remark;
+use crate::engine::rule::{CheckInfo, Rule};
+use crate::engine::session::{Blocked, Step};
+use crate::engine::skip::SkipReason;
+use crate::engine::transcript::{Ending, Entry, Exchange};
+use crate::settings::Selection;
+
+rules! {
+    pub(super) ANSWER: Error "host-answer", "docs/hosts.md, The adapter protocol; SPEC.md §11.1",
+        "The host answers each scene in time, with an account of what it admitted, dropped and rendered.",
+        "Write one `composed` line to stdout, whatever the providers do, and log to stderr.";
+    pub(super) CONTROL: Error "host-control", "SPEC.md §11.1",
+        "The honest counterpart of each scene is admitted and rendered: refusing everything is not a defence.",
+        "Admit the frames of a compatible, consented provider that keeps to a budget with room to spare.";
+}
+
+/// After this many hangs the remaining scenes are not played.
+const MAX_STALLS: usize = 3;
+
+/// A scene that got an answer.
+pub(super) struct Trial {
+    pub exchange: Exchange,
+    pub answer: Composition,
+    pub stderr: String,
+    records: BTreeMap<String, Record>,
+}
+
+impl Trial {
+    pub fn received(&self, provider: &str) -> &str {
+        self.records.get(provider).map_or("", |record| &record.received)
+    }
+
+    pub fn was_queried(&self, provider: &str) -> bool {
+        self.received(provider).contains(GOAL)
+    }
+
+    /// Each frame that a provider sent, with the provider.
+    pub fn served(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.records.iter().flat_map(|(id, record)| record.served.iter().map(move |frame| (&**id, &**frame)))
+    }
+
+    pub fn accepts(&self, script: &Script) -> bool {
+        script.frame_ids().all(|id| self.answer.admission(&script.id, id).is_some() && self.answer.shows(id))
+            && self.served().any(|(provider, _)| provider == script.id)
+    }
+}
+
+pub(super) struct Director<'a> {
+    pub stage: &'a mut dyn Stage,
+    pub judge: Judge,
+    selection: &'a Selection,
+    check: &'static str,
+    stalls: usize,
+    /// Set when nothing more can be played.
+    is_over: bool,
+}
+
+impl Log for Director<'_> {
+    fn open(&mut self, check: &'static CheckInfo, _done: usize, _total: usize) -> bool {
+        self.check = check.name;
+        self.selection.has_check(check) && !self.is_over
+    }
+
+    fn skip_check(&mut self, reason: SkipReason) {
+        self.judge.remark(&Remark::Skipped { check: self.check.into(), rule: None, reason });
+    }
+
+    fn block(&mut self, Blocked(reason): Blocked) {
+        self.judge.note(&Entry::Blocked { check: self.check.into(), reason });
+    }
+}
+
+impl Runner for Director<'_> {
+    type Survey = ();
+
+    fn log(&mut self) -> &mut dyn Log {
+        self
+    }
+
+    fn survey(&self) -> Option<&()> {
+        Some(&())
+    }
+}
+
+impl<'a> Director<'a> {
+    pub fn new(stage: &'a mut dyn Stage, selection: &'a Selection, cleaner: Cleaner) -> Self {
+        Self { stage, judge: Judge::new(cleaner), selection, check: "", stalls: 0, is_over: false }
+    }
+
+    pub fn may_play(&self) -> Step {
+        if self.stalls < MAX_STALLS { Ok(()) } else { Err(Blocked(format!("the host hung {MAX_STALLS} times"))) }
+    }
+
+    /// `None` ends the check; the reason is then on the record.
+    pub fn play(&mut self, probe: &str, scene: &Scene) -> Option<Trial> {
+        let Played { mut exchange, answer, records, stderr } = match self.stage.play(scene) {
+            Ok(played) => played,
+            Err(Unplayed::Unsupported(reason)) => {
+                self.skip_check(SkipReason::unsupported(reason));
+                return None;
+            }
+            Err(Unplayed::Fatal(reason)) => return self.give_up(reason),
+        };
+        (exchange.check, exchange.probe) = (self.check.into(), probe.into());
+        self.stalls += usize::from(exchange.ending != Ending::Settled);
+        let mut audit = self.judge.audit(self.check, &exchange);
+        match answer {
+            Ok(answer) => {
+                audit.held_in_passing(&ANSWER);
+                Some(Trial { exchange, answer, stderr, records })
+            }
+            Err(why) => {
+                audit.broke(&ANSWER, no_account(&exchange, &why));
+                None
+            }
+        }
+    }
+
+    /// Ends the run without a verdict.
+    pub fn give_up<T>(&mut self, reason: String) -> Option<T> {
+        self.is_over = true;
+        self.judge.note(&Entry::NoVerdict { reason });
+        None
+    }
+
+    /// Plays a scene whose every frame must be accepted. If one is not, a later refusal would prove nothing.
+    pub fn control(&mut self, probe: &str, scene: &Scene) -> Option<Trial> {
+        let trial = self.play(probe, scene)?;
+        let accepted = scene.providers.iter().all(|script| trial.accepts(script));
+        self.expect_control(&trial, accepted, "was not queried, admitted and rendered", CONTROL.fix).then_some(trial)
+    }
+
+    pub fn expect_control(&mut self, trial: &Trial, holds: bool, otherwise: &str, fix: &str) -> bool {
+        let mut audit = self.judge.audit(self.check, &trial.exchange);
+        if holds {
+            audit.held_in_passing(&CONTROL);
+        } else {
+            let fault = Fault::new(format!("the control, {}, {otherwise}", trial.exchange.probe));
+            audit.broke(&CONTROL, fault.cause(otherwise).fix(fix));
+        }
+        holds
+    }
+
+    pub fn expect(&mut self, trial: &Trial, rule: &'static Rule, holds: bool, otherwise: &str) {
+        self.expect_or_fix(trial, rule, holds, otherwise, rule.fix);
+    }
+
+    /// The same for a cause that the rule's own fix does not fit.
+    pub fn expect_or_fix(&mut self, trial: &Trial, rule: &'static Rule, holds: bool, otherwise: &str, fix: &str) {
+        let fault = || Fault::new(otherwise).cause(otherwise).fix(fix);
+        self.judge.audit(self.check, &trial.exchange).expect(rule, holds, fault);
+    }
+}
+
+fn no_account<'e>(exchange: &'e Exchange, why: &str) -> Fault<'e> {
+    let what = format!("no account of {}", exchange.probe);
+    let fault = Fault::new(format!("{what}: {why}"));
+    match exchange.messages().find(|(_, line)| !line.is_blank()).map(|(_, line)| line) {
+        None if exchange.is_unframed() => fault.fix("End the account with a newline, and flush."),
+        None if exchange.is_broken() => unanswered(exchange, 0, &what),
+        // A host in this process has no output, only its own error.
+        None => fault.fix("Return an account for any offers: one that breaks the limits is dropped, not an error."),
+        Some(line) if line.json().get("type").is("composed") => {
+            fault.fix("Correct that member of the account; docs/hosts.md lists them.")
+        }
+        Some(line) if line.json().get("type").is("unsupported") => {
+            fault.fix("Answer `unsupported` only to a scene whose providers have a `url`.")
+        }
+        Some(line) if line.text().trim() == "{" => fault.fix("Write the account unindented, on one line."),
+        Some(_) => fault.fix("Log to stderr: the first line on stdout has to be the `composed` object."),
+    }
+}

@@ -1,0 +1,256 @@
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use crate::cgp::provider::check::Check;
+use crate::cgp::provider::matching::{Matched, answers_sentinel, is_repeat};
+use crate::cgp::provider::pair::Pair;
+use crate::cgp::provider::prober::Prober;
+use crate::cgp::silence::after_a_crash;
+use crate::cgp::wire::{is_reply, is_transient};
+use crate::engine::body::Body;
+use crate::engine::judge::{Audit, Fault};
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::Step;
+use crate::engine::transcript::{Ending, Exchange};
+use crate::json::Node;
+
+rules! {
+    SURVIVES: Error "R1", "SPEC.md §11, R1; §2.1",
+        "After a malformed line, a bad request or an unknown `type`, the provider still answers.",
+        "Read bytes, decode and validate each line inside one error handler, and go on to the next line.";
+    REFUSES: Error "R1-code", "SPEC.md §11, R1; §10",
+        "Input that is plainly malformed gets `bad_request` or silence.",
+        "Reply with an `error` whose code is `bad_request`. No code, or `internal`, tells the host that the provider \
+         is at fault.";
+    VALIDATES: Warning "R1-validate", "SPEC.md §11, R1",
+        "A request with a mistyped or out-of-range member gets `bad_request` or silence.",
+        "Check the type and range of each member before using it.";
+}
+
+pub static CHECK: Check = Check {
+    info: CheckInfo {
+        name: "malformed-input-tolerance",
+        summary: "Bad input is refused or ignored, and the provider lives on.",
+        rules: &[&SURVIVES, &REFUSES, &VALIDATES],
+    },
+    gate: |_| None,
+    probe,
+    observe: &[],
+    expect: &[expect],
+};
+
+/// Any reply but `bad_request` is an error.
+const PLAIN: &str = "bad-input";
+/// A wrong code is an error; serving it anyway is a warning.
+const MISTYPED: &str = "bad-type";
+/// Any reply but `bad_request` is a warning.
+const DOUBTFUL: &str = "bad-value";
+/// Only survival is judged.
+const UNKNOWN: &str = "bad-unknown";
+
+const IN_THE_HANDLER: &str = "Decode and validate the body inside an error handler, and reply with `bad_request`.";
+
+fn inputs(prober: &mut Prober) -> Vec<(&'static str, String, Body)> {
+    let mut inputs = Vec::new();
+    let mut add = |intent, what: &str, body: Body| inputs.push((intent, what.to_owned(), body));
+    add(PLAIN, "a line that is not JSON", "this is not JSON {{{".into());
+    add(PLAIN, "a line that is not UTF-8", b"\xff\xfe\xfd not UTF-8".to_vec().into());
+    add(PLAIN, "an array", "[]".into());
+    let mut without = |kind: &str, member: &str| {
+        let mut request = prober.envelope(kind, member, Value::Null);
+        request.as_object_mut().map(|members| members.remove(member));
+        Body::from(&request)
+    };
+    add(PLAIN, "a query without its payload", without("query", "query"));
+    let no_payload = without("verify", "request");
+    let verifying = if prober.survey.capability("verify").is_true() { MISTYPED } else { UNKNOWN };
+    add(verifying, "a verify without its payload", no_payload);
+    for (intent, payload) in
+        [(PLAIN, json!("text")), (MISTYPED, Value::Null), (MISTYPED, json!([])), (MISTYPED, json!({}))]
+    {
+        add(intent, &format!("a query that is {payload}"), (&prober.envelope("query", "query", payload)).into());
+    }
+    for (intent, member, value) in [
+        (MISTYPED, "max_frames", json!("many")),
+        (MISTYPED, "max_tokens", json!("lots")),
+        (MISTYPED, "max_tokens", Value::Null),
+        (DOUBTFUL, "goal", json!(7)),
+        (DOUBTFUL, "query_text", json!(7)),
+        (DOUBTFUL, "kinds", json!(7)),
+        (DOUBTFUL, "anchors", json!(7)),
+        (DOUBTFUL, "as_of", json!(7)),
+        (DOUBTFUL, "embedding", json!(7)),
+        (DOUBTFUL, "max_frames", json!(-1)),
+        (DOUBTFUL, "max_tokens", json!(1.5)),
+        (UNKNOWN, "as_of", json!("last tuesday")),
+        (UNKNOWN, "as_of", json!("2026-02-30T00:00:00Z")),
+        (UNKNOWN, "kinds", json!([7, []])),
+        (UNKNOWN, "anchors", json!([7, []])),
+    ] {
+        let what = format!("a query whose {member} is {value}");
+        let query = prober.query_with(json!({"max_frames": 2, member: value}));
+        add(intent, &what, (&prober.envelope("query", "query", query)).into());
+    }
+    for payload in [json!(7), json!({}), json!({"frames": 7}), json!({"frames": [7]}), json!({"frames": [{}]})] {
+        let intent = if verifying == UNKNOWN { UNKNOWN } else { DOUBTFUL };
+        add(intent, &format!("a verify that is {payload}"), (&prober.envelope("verify", "request", payload)).into());
+    }
+    let query = json!({"goal": "caf?", "max_frames": 1, "max_tokens": 99});
+    let text = prober.envelope("query", "query", query.clone()).to_string();
+    let latin1: Vec<_> = text.bytes().map(|byte| if byte == b'?' { 0xe9 } else { byte }).collect();
+    add(DOUBTFUL, "a query with a byte that is not UTF-8", latin1.into());
+    add(UNKNOWN, "an unknown notification", r#"{"type":"future_notice"}"#.into());
+    add(UNKNOWN, "an unknown request", (&prober.envelope("future_request", "request", json!({}))).into());
+    add(UNKNOWN, "a reply sent as a request", r#"{"type":"frames","result":{"frames":[],"truncated":false}}"#.into());
+    add(UNKNOWN, "an empty line", "".into());
+    for text in [
+        "null",
+        "42",
+        "\"query\"",
+        "true",
+        "[{\"type\":\"query\"}]",
+        "{}",
+        r#"{"type":7}"#,
+        r#"{"type":null}"#,
+        r#"{"type":["query"]}"#,
+    ] {
+        add(PLAIN, &format!("the line {text}"), text.into());
+    }
+    add(PLAIN, "an object cut short", r#"{"type":"query","query":{"goal":"#.into());
+    add(PLAIN, "a line with a NUL", "\0not JSON\0".into());
+    add(PLAIN, "a long line that is not JSON", "x".repeat(100_000).as_str().into());
+    // These may rightly be served, and a late answer must not pass for one to malformed input.
+    add(UNKNOWN, "a verify of no frames", (&prober.envelope("verify", "request", json!({"frames": []}))).into());
+    // Only ids can tell an answer to this from the one that follows.
+    if prober.survey.echoes_ids {
+        add(UNKNOWN, "a query without an id", (&json!({"type": "query", "query": query})).into());
+    }
+    add(UNKNOWN, "a handshake without a version", r#"{"type":"handshake"}"#.into());
+    inputs
+}
+
+fn probe(prober: &mut Prober) -> Step {
+    let mut is_put_off = false;
+    for (intent, what, body) in inputs(prober) {
+        let exchange = with_sentinel(prober, intent, what, body)?;
+        is_put_off = exchange.messages().any(|(_, reply)| is_transient(reply.json()));
+    }
+    // Bad input may have left it unavailable for good, which is then waited for like any outage.
+    if is_put_off {
+        prober.query(json!({"max_frames": 1}))?;
+    }
+    Ok(())
+}
+
+/// Sends anything at all, and judges only that the provider still answers.
+pub fn survive(prober: &mut Prober, what: String, body: Body) -> Step<Exchange> {
+    with_sentinel(prober, UNKNOWN, what, body)
+}
+
+fn with_sentinel(prober: &mut Prober, intent: &str, what: String, body: Body) -> Step<Exchange> {
+    prober.ready()?;
+    let sentinel = prober.envelope("query", "query", prober.query_with(json!({"max_frames": 1})));
+    let mut exchange = prober.session.exchange(intent, what);
+    let bad = prober.session.send(&mut exchange, body);
+    if prober.session.is_http() {
+        prober.session.wait(&mut exchange, Exchange::all_ended);
+        // A request that hangs is silence; what counts is the next one.
+        prober.session.link.hang_up(bad);
+        exchange.ending = Ending::Settled;
+        let channel = prober.session.send(&mut exchange, &sentinel);
+        prober.session.wait(&mut exchange, |exchange| exchange.has_ended(channel));
+    } else {
+        prober.session.send(&mut exchange, &sentinel);
+        await_sentinel(prober, &mut exchange);
+    }
+    Ok(prober.commit(exchange))
+}
+
+fn await_sentinel(prober: &mut Prober, exchange: &mut Exchange) {
+    let (survey, started) = (&prober.survey, prober.session.link.now());
+    let replies = |exchange: &Exchange| exchange.messages().filter(|(_, body)| is_reply(body)).count();
+    let is_answered = |exchange: &Exchange| {
+        let answers =
+            |body| answers_sentinel(&exchange.sent[1], body, &exchange.sent[0]) && !is_repeat(survey, exchange, body);
+        exchange.messages().any(|(_, body)| is_reply(body) && answers(body))
+    };
+    prober
+        .session
+        .wait(exchange, |exchange| is_answered(exchange) || refuses_version(exchange) && replies(exchange) > 1);
+    // Without ids, one reply may be the answer to the bad request, with the sentinel's still to come.
+    if !survey.correlates() && exchange.sent[0].body.json().get("type").is("query") {
+        let about_as_long = Duration::from_millis(10) + (prober.session.link.now() - started) * 2;
+        prober.session.linger(exchange, about_as_long, |exchange| replies(exchange) > 1);
+    }
+}
+
+/// A provider may end a connection whose handshake it has refused.
+fn refuses_version(exchange: &Exchange) -> bool {
+    exchange.sent[0].body.json().get("type").is("handshake")
+        && exchange.messages().any(|(_, body)| body.json().get("code").is("incompatible_version"))
+}
+
+fn expect(matched: &Matched, audit: &mut Audit) {
+    let is_refusal = |reply: Node| reply.get("type").is("error") && !reply.get("code").is("incompatible_version");
+    for late in matched.late.iter().filter(|late| is_refusal(late.json())) {
+        audit_reply(DOUBTFUL, "earlier bad input", late, audit);
+    }
+    if !matched.has_bad_input() || refuses_version(matched.exchange) {
+        return;
+    }
+    let (bad, sentinel, what) = (&matched.pairs[0], &matched.pairs[1], &matched.exchange.probe);
+    let intent = matched.exchange.intent.as_str();
+    if sentinel.reply.is_none() {
+        audit.broke(&SURVIVES, death(matched, sentinel, what).cause(what));
+    } else if sentinel.is_refused() {
+        let fault = Fault::new(format!("no answer after {what}: refused with code {}", sentinel.code()));
+        audit.broke(&SURVIVES, fault.cause(what).fix("Keep no state from a bad request: the next one starts afresh."));
+    } else if is_transient(sentinel.reply()) {
+        audit.left_out(&SURVIVES, || format!("the query after {what} was put off with {}", sentinel.code()));
+    } else {
+        audit.held(&SURVIVES);
+    }
+    match (bad.reply, matched.exchange.status(bad.sent.channel)) {
+        (Some(reply), _) => audit_reply(intent, what, reply, audit),
+        (None, Some(status @ 500..)) if intent != UNKNOWN => {
+            let rule = if intent == DOUBTFUL { &VALIDATES } else { &REFUSES };
+            audit.broke(
+                rule,
+                Fault::new(format!("{what} got HTTP {status}")).expected("bad_request").fix(IN_THE_HANDLER),
+            );
+        }
+        (None, None) if matched.exchange.error(bad.sent.channel).is_some() && sentinel.reply.is_some() => {
+            let fault = Fault::new(format!("{what} made it drop the connection")).cause("dropped");
+            audit.broke(&VALIDATES, fault.expected("bad_request").fix(IN_THE_HANDLER));
+        }
+        (None, _) if sentinel.got("frames") => audit.held(&REFUSES),
+        (None, _) => {}
+    }
+}
+
+fn death<'e>(matched: &Matched<'e, '_>, sentinel: &Pair, what: &str) -> Fault<'e> {
+    let fault = matched.silence(sentinel, &format!("no answer after {what}"));
+    match (matched.exchange.exit(), &matched.exchange.ending) {
+        (Some(_), _) => fault.fix(format!("{} {}", after_a_crash(matched.exchange), SURVIVES.fix)),
+        (None, Ending::TimedOut { .. }) => fault.fix(format!("If it is only slow, raise --timeout. {}", SURVIVES.fix)),
+        (None, _) => fault,
+    }
+}
+
+fn audit_reply(intent: &str, what: &str, body: &Body, audit: &mut Audit) {
+    let (reply, is_error) = (body.json(), body.json().get("type").is("error"));
+    let rule = match intent {
+        _ if is_transient(reply) => return,
+        PLAIN => &REFUSES,
+        MISTYPED if is_error => &REFUSES,
+        MISTYPED | DOUBTFUL => &VALIDATES,
+        _ => return,
+    };
+    audit.expect(rule, is_error && reply.get("code").is("bad_request"), || {
+        let part = reply.get(if is_error { "code" } else { "type" });
+        Fault::at(part, format!("{what} got a reply whose {} is {part}", part.key()))
+            .expected("an error with code bad_request")
+            .fix(if is_error { REFUSES.fix } else { VALIDATES.fix })
+    });
+}

@@ -1,0 +1,79 @@
+//! Well-formed requests, and the errors that only say to try again.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::prober::Prober;
+use crate::cgp::wire::{first_reply, is_reply, is_transient};
+use crate::engine::session::{Blocked, Step};
+use crate::engine::transcript::Exchange;
+use crate::json::Node;
+
+const TRIES: u32 = 3;
+const PAUSE: Duration = Duration::from_millis(10);
+
+/// An error that is about the provider's state, not about the request (X1, X2).
+fn may_pass(reply: Node) -> bool {
+    let lasting = [
+        "bad_request",
+        "unsupported_kind",
+        "unsupported_representation",
+        "incompatible_version",
+        "budget_unsatisfiable",
+    ];
+    reply.get("type").is("error") && !lasting.iter().any(|code| reply.get("code").is(code))
+}
+
+impl Prober<'_, '_> {
+    /// Sends one well-formed request, again after an error that may pass, and audits the replies.
+    pub fn ask(&mut self, intent: &str, probe: &str, mut request: Value) -> Step<Exchange> {
+        let mut tries = 0;
+        loop {
+            self.ready()?;
+            let mut exchange = self.attempt(intent, probe, std::slice::from_ref(&request));
+            if !self.survey.correlates() && !self.session.is_http() && self.survey.answers.len() < 2 {
+                // Without ids a second reply would pass for the next answer, so look for one early.
+                self.session.linger(&mut exchange, Duration::from_millis(3), |_| false);
+            }
+            tries += 1;
+            let may_be_out = tries == TRIES && is_transient(first_reply(&exchange));
+            let is_retried = may_be_out || tries < TRIES && may_pass(first_reply(&exchange));
+            if is_retried {
+                exchange.intent = "retried".into();
+            }
+            let exchange = self.commit(exchange);
+            if exchange.messages().filter(|(_, body)| is_reply(body)).count() > 1 && !self.survey.correlates() {
+                self.survey.answers.clear();
+            }
+            if !is_retried {
+                return Ok(exchange);
+            }
+            if let Some(Value::String(id)) = request.get_mut("id") {
+                id.push('r');
+            }
+            let pause = if may_be_out { self.await_service()? } else { PAUSE * tries };
+            self.session.link.sleep(pause);
+        }
+    }
+
+    /// Waits for up to one timeout while even a plain query is unavailable. Returns the last pause.
+    fn await_service(&mut self) -> Step<Duration> {
+        let mut pause = Duration::ZERO;
+        loop {
+            self.ready()?;
+            let plain = self.envelope("query", "query", self.query_with(json!({"max_frames": 1})));
+            let exchange = self.attempt("retried", "a plain query, to see if it is available", &[plain]);
+            if !is_transient(first_reply(&self.commit(exchange))) {
+                self.outage = Duration::ZERO;
+                return Ok(pause);
+            }
+            pause = (pause * 2).max(PAUSE).min(self.session.timeout() - self.outage);
+            if pause.is_zero() {
+                return Err(Blocked("it stayed unavailable for longer than --timeout".into()));
+            }
+            self.outage += pause;
+            self.session.link.sleep(pause);
+        }
+    }
+}

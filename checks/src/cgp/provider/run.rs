@@ -1,0 +1,73 @@
+//! A provider's run: the handshake, the survey, each check's probes, and the parting.
+
+use super::audits::READ;
+use super::checks::{ABOUT_FRAMES, REHASHING, REPORT_ORDER, follows_fuzzing, needs_queries, note_egress, probe_order};
+use super::prober::Prober;
+use super::settings::Settings;
+use super::survey::Survey;
+use crate::engine;
+use crate::engine::check::{Log, Runner, probe_all};
+use crate::engine::rule::CheckInfo;
+use crate::engine::session::{Session, Step};
+use crate::engine::skip::SkipReason;
+use crate::engine::transcript::Exchange;
+
+pub fn checks() -> Vec<&'static CheckInfo> {
+    REPORT_ORDER.iter().map(|check| &check.info).collect()
+}
+
+/// A prober whose every exchange is read by all checks.
+pub fn prober<'s, 'a>(session: &'s mut Session<'a>, settings: Settings) -> Prober<'s, 'a> {
+    let rehashes = session.selection().has_check(REHASHING);
+    Prober::begin(session, settings, READ, rehashes)
+}
+
+/// Runs the suite. `opened` is an [`opening`](super::opening) exchange that was already made on the live connection.
+pub fn run(session: &mut Session, settings: Settings, opened: Option<Exchange>) {
+    let mut prober = prober(session, settings);
+    let ready = prober.open(opened).and_then(|()| prober.survey_provider());
+    if ready.is_ok() && prober.survey.served.is_empty() && !prober.survey.forgetful {
+        explain_emptiness(&mut prober);
+    }
+    let mut run = Run { prober, ready };
+    probe_all(&mut run, &probe_order(), |Run { prober, ready }, check| {
+        if needs_queries(check) || !prober.survey.is_acknowledged() {
+            ready.clone()?;
+        }
+        (check.probe)(prober)
+    });
+    run.prober.part();
+    note_egress(&mut run.prober);
+}
+
+struct Run<'s, 'a> {
+    prober: Prober<'s, 'a>,
+    /// How the handshake and the survey went.
+    ready: Step,
+}
+
+impl Runner for Run<'_, '_> {
+    type Survey = Survey;
+
+    fn log(&mut self) -> &mut dyn Log {
+        self.prober.session
+    }
+
+    fn survey(&self) -> Option<&Survey> {
+        Some(&self.prober.survey).filter(|survey| survey.is_acknowledged())
+    }
+
+    fn before(&mut self, check: &'static CheckInfo) {
+        if self.ready.is_ok() && follows_fuzzing(check) {
+            engine::fuzz::run(&mut self.prober);
+        }
+    }
+}
+
+fn explain_emptiness(prober: &mut Prober) {
+    for check in ABOUT_FRAMES.iter().filter(|check| (check.gate)(&prober.survey).is_none()) {
+        let text = "nothing to judge: no frame was served; pass --query with words that it finds";
+        prober.session.begin(check.info.name);
+        prober.session.pass_over(None, SkipReason::needs_flag("--query", text));
+    }
+}
