@@ -1,8 +1,8 @@
 //! The JSON parser, the locator and the canonical forms.
 #![no_main]
 
+use inspect_checks::json::schema::descendants;
 use inspect_checks::json::{MAX_PARSED_BYTES, parse, pointer_to, rfc8785, span_of};
-use inspect_checks::schema::descendants;
 use inspect_checks::vectors::canonical::in_utf8_order;
 use serde_json::Value;
 

@@ -7,8 +7,8 @@ use inspect::baseline::{self, Baseline};
 use inspect::output::{html, junit, markdown, terminal};
 use inspect_checks::Report;
 use inspect_checks::clean::escape;
+use inspect_checks::json::schema::descendants;
 use inspect_checks::random::Random;
-use inspect_checks::schema::descendants;
 use libfuzzer_sys::fuzzer_mutate;
 use serde_json::Value;
 

@@ -1,6 +1,6 @@
 //! The keywords that hold no schema, which the `jsonschema` crate decides. `format` and `content*` only annotate.
 
-use std::collections::HashMap;
+use std::collections::hash_map::{Entry, HashMap};
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
@@ -60,12 +60,12 @@ impl Assertions {
         draft: Draft,
         value: &'v Value,
     ) -> Result<Option<ValidationError<'v>>, Outcome> {
-        if !self.0.contains_key(&address(schema)) {
+        if let Entry::Vacant(place) = self.0.entry(address(schema)) {
             let asserts = |key: &str| KEYWORDS.contains(&key) && draft.is_known_keyword(key);
             let own = schema.members().filter(|member| asserts(member.key()));
             let own: Map<_, _> = own.map(|member| (member.key().to_owned(), member.to_value())).collect();
             let compiled = (!own.is_empty()).then(|| options(draft).build(&own.into())).transpose();
-            self.0.insert(address(schema), compiled.map_err(|_| unjudged("the schema itself is invalid"))?);
+            place.insert(compiled.map_err(|_| unjudged("the schema itself is invalid"))?);
         }
         Ok(self.0[&address(schema)].as_ref().and_then(|validator| validator.validate(value).err()))
     }
