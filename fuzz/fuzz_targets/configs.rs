@@ -11,7 +11,7 @@ use inspect_fuzz::scratch;
 
 libfuzzer_sys::fuzz_target!(|text: &str| {
     // A name becomes an argument, so it must not look like a flag.
-    for mode in help::modes(text, "--misbehave") {
+    for help::Listed { mode, .. } in help::modes(text, "--misbehave") {
         assert!(mode.name.starts_with(char::is_alphanumeric) && text.contains(&mode.name));
     }
     let path = scratch("config", text.as_bytes());
