@@ -114,9 +114,6 @@ pub mod schema {
     pub use crate::json::schema::{
         Outcome, check_all, descendants, generate, remote_reference, too_slow, validate_all,
     };
-    // NOT_YET: these go with the last protocol that imports them.
-    #[allow(unused_imports)]
-    pub(crate) use crate::json::schema::{check_each, subschemas};
 }
 
 pub mod shape {
