@@ -90,6 +90,12 @@ pub struct Selection {
 impl Selection {
     /// Leaves only what `outer` has too.
     pub fn within(self, outer: Selection) -> Self {
+        let is_everything = outer.only.is_empty() && outer.skip.is_empty() && outer.within.is_none();
+        let outer = match self.within {
+            _ if is_everything => return self,
+            Some(earlier) => earlier.within(outer),
+            None => outer,
+        };
         Self { within: Some(outer.into()), ..self }
     }
 

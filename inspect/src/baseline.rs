@@ -1,99 +1,196 @@
 //! Known failures: they are still run and shown, and only a change to them fails the run.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap, HashSet};
 use std::path::Path;
 
-use inspect_checks::clean::{escape, shorten};
-use inspect_checks::report::BaselineOutcome;
-use inspect_checks::{CheckReport, Finding, Level, Report, Status, catalog};
+use inspect_checks::basics::clean::{escape, shorten};
+use inspect_checks::engine::report::{BaselineOutcome, FullCheck, FullFinding};
+use inspect_checks::run::catalog;
+use inspect_checks::{FullReport, Report, Status};
 
 use crate::Error;
 use crate::files::{problem_at, read_text};
 
-const HEADER: [&str; 2] = ["inspect-baseline", "1"];
+const HEADER: &str = "inspect-baseline";
+/// Format 1 has no subjects. Its entries mean the same in format 2.
+const FORMATS: [&str; 2] = ["1", "2"];
+const LEGEND: &str =
+    "# Known failures, one on each line: check, rule, for MCP the revision, and the subject or - for none.";
+/// The subject of a finding about the provider as a whole.
+const NO_SUBJECT: &str = "-";
+/// Follows a subject whose fault shows when it is called or read, not when it is listed.
+const USED: &str = "used";
 
-/// Each entry is a check (in a matrix, a row), a rule and, for MCP, a revision.
-pub struct Baseline(Vec<Vec<String>>);
+/// The lines of the file, each with the entry that it holds.
+#[derive(Default)]
+pub struct Baseline(Vec<(String, Option<Entry>)>);
 
-fn key(check: &CheckReport, finding: &Finding) -> Vec<String> {
-    [&check.name, &finding.rule].into_iter().chain(&finding.revision).cloned().collect()
+/// What it leaves out, it covers in every form.
+#[derive(Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+struct Entry {
+    /// In a matrix, the row.
+    check: String,
+    rule: String,
+    revision: Option<String>,
+    subject: Option<String>,
+    is_used: bool,
 }
 
-fn spelt(key: &[String]) -> String {
-    let safe: Vec<_> = key.iter().map(|word| escape(word)).collect();
-    shlex::try_join(safe.iter().map(String::as_str)).expect("NUL was escaped with the other controls")
+impl Entry {
+    fn of(check: &FullCheck, finding: &FullFinding) -> Self {
+        Self {
+            check: check.name.clone(),
+            rule: finding.rule.clone(),
+            revision: finding.revision.clone(),
+            subject: Some(finding.subject.as_deref().unwrap_or(NO_SUBJECT).into()),
+            is_used: finding.in_use,
+        }
+    }
+
+    fn parse(words: Vec<String>) -> Result<Self, String> {
+        let expected = "expected a check, a rule, an optional revision and an optional subject in quotes";
+        let is_subject = |word: &String| word == NO_SUBJECT || word.contains(' ');
+        let mut words = words.into_iter().peekable();
+        let (check, rule) = words.next().zip(words.next()).ok_or(expected)?;
+        let (revision, subject) = (words.next_if(|word| !is_subject(word)), words.next_if(is_subject));
+        let is_used = words.next_if(|word| subject.is_some() && word == USED).is_some();
+        match words.next() {
+            Some(_) => Err(expected.into()),
+            None if catalog::find_rule(&rule).is_none_or(|known| known.id != rule) => {
+                Err(format!("no rule is named {rule}"))
+            }
+            None => Ok(Self { check, rule, revision, subject, is_used }),
+        }
+    }
+
+    fn spelt(&self) -> String {
+        let words = [&self.check, &self.rule].into_iter().chain(&self.revision).chain(&self.subject);
+        let safe: Vec<_> = words.map(|word| escape(word)).chain(self.is_used.then(|| USED.into())).collect();
+        shlex::try_join(safe.iter().map(String::as_str)).expect("NUL was escaped with the other controls")
+    }
+
+    /// Every entry that covers the finding which this one is of.
+    fn and_wider(self) -> impl Iterator<Item = Self> {
+        let listed = Self { is_used: false, ..self.clone() };
+        let forms = [Self { subject: None, ..listed.clone() }, listed, self];
+        forms.into_iter().flat_map(|form| [Self { revision: None, ..form.clone() }, form])
+    }
+
+    /// Only a run that judged the rule, in this revision and on this subject, can say that it no longer fails.
+    fn was_tried(&self, report: &FullReport, check: &FullCheck) -> bool {
+        let is_row = !check.cells.is_empty();
+        let is_judged = match &check.judged {
+            Some(judged) => judged.contains(&self.rule),
+            None => check.skips.iter().all(|skip| skip.rule != self.rule),
+        };
+        let is_in = |revision: &String| match &check.tried {
+            Some(tried) => tried.has_revision(revision),
+            None => report.declared.is_empty() || report.declared.iter().any(|known| known.revision == *revision),
+        };
+        let subject = self.subject.as_deref().filter(|subject| *subject != NO_SUBJECT);
+        let met = |subject: &str| match &check.tried {
+            // A case is its own check.
+            _ if subject.split_once(' ').is_some_and(|(_, name)| name == check.name) && check.judged.is_none() => true,
+            Some(tried) => tried.has(subject, self.is_used.then_some(&self.rule)),
+            None => false,
+        };
+        check.status != Status::Skipped
+            && (is_row || report.reason.is_none())
+            && is_judged
+            && self.revision.as_ref().is_none_or(is_in)
+            && subject.is_none_or(met)
+    }
 }
 
-fn fails(status: Status, finding: &Finding, deny_warnings: bool) -> bool {
-    status == Status::Fail && (finding.level == Level::Error || deny_warnings)
+fn failures(check: &FullCheck, deny_warnings: bool) -> impl Iterator<Item = &FullFinding> {
+    // The run itself, or the one that was recorded, may have denied warnings.
+    let deny_warnings = deny_warnings || check.findings.iter().all(|finding| !finding.fails(false));
+    check.findings.iter().filter(move |finding| check.status == Status::Fail && finding.fails(deny_warnings))
 }
 
 /// The baseline that would excuse every failure of the report.
 pub fn render(report: &Report, deny_warnings: bool) -> String {
-    let failures = report.findings().filter(|(check, finding)| fails(check.status, finding, deny_warnings));
-    let entries: BTreeMap<_, _> = failures.map(|(check, finding)| (key(check, finding), &finding.message)).collect();
-    let lines: String =
-        entries.iter().map(|(key, message)| format!("{}  # {}\n", spelt(key), shorten(message, 90))).collect();
-    format!("{}\n# Known failures, one on each line: check, rule and, for MCP, revision.\n{lines}", HEADER.join(" "))
+    // The basic report names no subjects, so its entries have to cover all.
+    Baseline::default().with_failures(&report.clone().into(), deny_warnings, |entry| Entry { subject: None, ..entry })
 }
 
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self, Error> {
-        let mut entries = Vec::new();
+        let mut lines = Vec::new();
         for (index, line) in read_text(path)?.lines().enumerate() {
-            let malformed = |cause: &str| problem_at(path, index + 1, cause);
-            let words = shlex::split(line).ok_or_else(|| malformed("a quote is not closed"))?;
+            let malformed = |cause: String| problem_at(path, index + 1, cause);
+            let words = shlex::split(line).ok_or_else(|| malformed("a quote is not closed".into()))?;
             match &words[..] {
-                [] => {}
-                [name, version] if name == HEADER[0] && version != HEADER[1] => {
-                    return Err(malformed("this version of the baseline format is unknown"));
+                [] => lines.push((line.into(), None)),
+                [name, version] if name == HEADER && FORMATS.contains(&version.as_str()) => {
+                    lines.extend(line.find('#').map(|comment| (line[comment..].into(), None)))
                 }
-                [name, _] if name == HEADER[0] => {}
-                [_, rule] | [_, rule, _] if catalog::find_rule(rule).is_some_and(|known| known.id == rule) => {
-                    entries.push(words)
+                [name, _] if name == HEADER => {
+                    return Err(malformed("this version of the baseline format is unknown".into()));
                 }
-                [_, rule] | [_, rule, _] => return Err(malformed(&format!("no rule is named {rule}"))),
-                _ => return Err(malformed("expected a check, a rule and an optional revision")),
+                _ => lines.push((line.into(), Some(Entry::parse(words).map_err(malformed)?))),
             }
         }
-        Ok(Self(entries))
+        Ok(Self(lines))
+    }
+
+    fn entries(&self) -> impl Iterator<Item = &Entry> {
+        self.0.iter().filter_map(|(_, entry)| entry.as_ref())
+    }
+
+    /// The entries that were tried and cover no finding.
+    fn stale(&self, report: &FullReport) -> Vec<&Entry> {
+        let found = report.findings().flat_map(|(check, finding)| Entry::of(check, finding).and_wider());
+        let found: HashSet<_> = found.collect();
+        let checks: HashMap<_, _> = report.checks.iter().map(|check| (&check.name, check)).collect();
+        let was_tried = |entry: &Entry| checks.get(&entry.check).is_some_and(|check| entry.was_tried(report, check));
+        self.entries().filter(|entry| !found.contains(entry) && was_tried(entry)).collect()
     }
 
     /// Marks the known findings, and records what is new and what no longer fails.
-    pub fn apply(&self, report: &mut Report, deny_warnings: bool) {
-        let covers = |entry: &[String], key: &[String]| key.starts_with(entry);
-        let is_found =
-            |entry: &Vec<String>| report.findings().any(|(check, finding)| covers(entry, &key(check, finding)));
-        let stale =
-            self.0.iter().filter(|entry| !is_found(entry) && was_tried(report, entry)).map(|entry| spelt(entry));
-        let mut outcome = BaselineOutcome { stale: stale.collect(), ..BaselineOutcome::default() };
+    pub fn mark(&self, report: &mut FullReport, deny_warnings: bool) {
+        let stale = self.stale(report).into_iter().map(Entry::spelt).collect();
+        let (mut outcome, entries) =
+            (BaselineOutcome { stale, ..Default::default() }, HashSet::<_>::from_iter(self.entries()));
         for check in &mut report.checks {
-            let keys: Vec<_> = check.findings.iter().map(|finding| key(check, finding)).collect();
-            for (finding, key) in check.findings.iter_mut().zip(keys) {
-                finding.known = self.0.iter().any(|entry| covers(entry, &key));
-                let count = if finding.known { &mut outcome.known } else { &mut outcome.new };
-                *count += usize::from(fails(check.status, finding, deny_warnings));
-            }
-            outcome.new += usize::from(check.status == Status::Fail && check.findings.is_empty());
+            let is_known = |finding| Entry::of(check, finding).and_wider().any(|entry| entries.contains(&entry));
+            let marks: Vec<_> = check.findings.iter().map(is_known).collect();
+            check.findings.iter_mut().zip(marks).for_each(|(finding, is_known)| finding.known = is_known);
+            let (known, new): (Vec<_>, Vec<_>) = failures(check, deny_warnings).partition(|finding| finding.known);
+            // A failure without a finding cannot be listed.
+            let (known, new) =
+                (known.len(), new.len().max(usize::from(check.status == Status::Fail && known.is_empty())));
+            (outcome.known, outcome.new) = (outcome.known + known, outcome.new + new);
+            check.known = known > 0 && new == 0;
         }
         report.baseline = Some(outcome);
     }
-}
 
-/// An entry that this run did not get to try cannot be said to no longer fail.
-fn was_tried(report: &Report, entry: &[String]) -> bool {
-    let is_left_out = |reason: &str| {
-        ["deselected", "blocked", "no verdict", "disabled", "not watched"].iter().any(|word| reason.starts_with(word))
-    };
-    let revision_was_judged = entry.get(2).is_none_or(|revision| {
-        report.declared.is_empty() || report.declared.iter().any(|declared| declared.revision == *revision)
-    });
-    let tried = match report.check(&entry[0]) {
-        Some(check) => {
-            !is_left_out(&check.evidence)
-                && !check.skips.iter().any(|skip| skip.rule == entry[1] && is_left_out(&skip.reason))
+    pub fn apply(&self, report: &mut Report, deny_warnings: bool) {
+        // The basic report names no subjects, so an entry about one has to cover all.
+        let widened = self.entries().map(|entry| Entry { subject: None, is_used: false, ..entry.clone() });
+        let mut full = FullReport::from(report.clone());
+        Self(widened.map(|entry| (String::new(), Some(entry))).collect()).mark(&mut full, deny_warnings);
+        *report = full.into();
+    }
+
+    /// The file without what no longer fails, and with what newly does. All else in it stays as it is.
+    pub fn updated(&self, report: &FullReport, deny_warnings: bool) -> String {
+        self.with_failures(report, deny_warnings, |entry| entry)
+    }
+
+    fn with_failures(&self, report: &FullReport, deny_warnings: bool, form: fn(Entry) -> Entry) -> String {
+        let (stale, listed) = (HashSet::<_>::from_iter(self.stale(report)), HashSet::<_>::from_iter(self.entries()));
+        let mut new = BTreeMap::new();
+        for check in &report.checks {
+            let entries = failures(check, deny_warnings).map(|finding| (Entry::of(check, finding), &finding.message));
+            let unlisted = entries.filter(|(entry, _)| !entry.clone().and_wider().any(|wider| listed.contains(&wider)));
+            new.extend(unlisted.map(|(entry, message)| (form(entry), message)));
         }
-        None => report.shard.is_none(),
-    };
-    tried && revision_was_judged && report.reason.is_none()
+        let opening = [format!("{HEADER} {}", FORMATS[1])].into_iter().chain(self.0.is_empty().then(|| LEGEND.into()));
+        let kept = self.0.iter().filter(|(_, entry)| entry.as_ref().is_none_or(|entry| !stale.contains(entry)));
+        let added =
+            new.iter().map(|(entry, message)| format!("{}  # {}", entry.spelt(), shorten(&escape(message), 90)));
+        opening.chain(kept.map(|(line, _)| line.clone())).chain(added).map(|line| line + "\n").collect()
+    }
 }

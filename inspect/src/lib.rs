@@ -13,25 +13,37 @@
 //!
 //! The calls block, and may be made inside or outside an async runtime.
 
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod baseline;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod files;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod fixtures;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod fleet;
 pub mod host;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod output;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod parallel;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod recording;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod red;
 mod reproduce;
 #[doc(hidden)]
 pub mod secrets;
 mod target;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod transport;
+#[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod vectors;
 
 pub use host::{ComposingHost, run_composition_conformance};
 pub use inspect_checks as checks;
-pub use inspect_checks::{CheckReport, Finding, Level, Options, Protocol, Report, Selection, Status, Verdict};
+pub use inspect_checks::{
+    CheckReport, Finding, FullReport, Level, Options, Protocol, Report, Selection, Settings, Status, Verdict,
+};
 pub use target::{Endpoint, Http, Stdio, Target};
 
 /// Something the user gave cannot be used. What a provider does is never an error: it is in the report.

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use inspect_checks::engine::judge::Reporting;
+use inspect_checks::engine::observer::Observer;
 use inspect_checks::judge::Terms;
-use inspect_checks::session::Observer;
-use inspect_checks::{Link, Options, Report};
+use inspect_checks::{FullReport, Link, Options, Report, Settings};
 
 use crate::transport::files::Files;
 use crate::transport::framing::Framing;
@@ -75,9 +76,21 @@ impl Target {
     }
 
     pub fn judge_observed(&self, options: &Options, observer: &mut dyn Observer) -> Result<Report, Error> {
-        let options = self.with_secrets(options);
-        let mut link = self.link(&options)?;
-        Ok(inspect_checks::run(link.as_mut(), &options, observer).report(&self.terms(&options)))
+        self.assess(&options.clone().into(), observer).map(Into::into)
+    }
+
+    /// The same with all settings, and with all that the JSON report has. `&mut ()` observes nothing.
+    pub fn assess(&self, settings: &Settings, observer: &mut dyn Observer) -> Result<FullReport, Error> {
+        let mut settings = settings.clone();
+        settings.options = self.with_secrets(&settings.options);
+        let mut link = self.link(&settings.options)?;
+        Ok(inspect_checks::run::probe(link.as_mut(), &settings, observer).full_report(&self.reporting(&settings)))
+    }
+
+    pub fn reporting(&self, settings: &Settings) -> Reporting {
+        let mut reporting = Terms { selection: Default::default(), ..self.terms(&settings.options) }.into();
+        settings.amend(&mut reporting);
+        reporting
     }
 
     /// The options, with this target's credentials hidden from every output.

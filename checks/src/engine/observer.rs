@@ -17,6 +17,11 @@ pub enum Remark {
     Note(String),
 }
 
+impl Remark {
+    /// The names of the variants in a recording.
+    pub const KINDS: [&str; 2] = ["passed_over", "note"];
+}
+
 /// Sees a run as it happens.
 pub trait Observer {
     fn entry(&mut self, _entry: &Entry) {}

@@ -266,7 +266,8 @@ impl<'a> Session<'a> {
 
     fn moment(&mut self) -> Moment {
         self.messages += 1;
-        Moment { order: self.messages, at: self.link.now() - self.epoch }
+        // Whole microseconds, as a recording keeps them.
+        Moment { order: self.messages, at: Duration::from_micros((self.link.now() - self.epoch).as_micros() as u64) }
     }
 
     /// Says which event ends the start-up. Until it comes, a wait has the start limit.

@@ -2,12 +2,14 @@
 
 pub mod catalog;
 pub mod detect;
+mod links;
 mod live;
 mod replay;
 mod settings;
 
 #[allow(unused_imports)]
 pub(crate) use crate::engine::check::Auditor;
+pub use links::clause_link;
 pub use live::{probe, run};
 pub use replay::Replay;
 pub use settings::Settings; // NOT_YET: goes with the last protocol that imports it from here.

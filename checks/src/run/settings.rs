@@ -31,14 +31,10 @@ impl From<&Options> for mcp::Settings {
 }
 
 impl Settings {
-    /// What of them shapes the report on `target`.
-    pub fn reporting(&self, target: String) -> Reporting {
-        Reporting {
-            target,
-            selection: self.options.selection.clone(),
-            deny_warnings: self.options.deny_warnings,
-            allow_inherited: self.allow_inherited,
-            command: None,
-        }
+    /// Adds what of them shapes a report.
+    pub fn amend(&self, reporting: &mut Reporting) {
+        reporting.selection = self.options.selection.clone().within(std::mem::take(&mut reporting.selection));
+        reporting.deny_warnings |= self.options.deny_warnings;
+        reporting.allow_inherited |= self.allow_inherited;
     }
 }

@@ -7,7 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::{Args, ValueEnum};
 use inspect::checks::mcp::{Calls, Revisions};
 use inspect::transport::framing::Framing;
-use inspect::{Endpoint, Http, Options, Protocol, Selection, Stdio, Target};
+use inspect::{Endpoint, Http, Options, Protocol, Selection, Settings, Stdio, Target};
 
 use super::egress::EgressArgs;
 use super::publish::OutputArgs;
@@ -111,7 +111,10 @@ pub struct SelectArgs {
     skip: Vec<String>,
     /// Let warnings fail the run
     #[arg(long)]
-    pub deny_warnings: bool,
+    deny_warnings: bool,
+    /// Show what the provider inherits from its SDK, but do not let it fail the run
+    #[arg(long)]
+    allow_inherited: bool,
 }
 
 #[derive(Args)]
@@ -253,17 +256,18 @@ impl LimitArgs {
 }
 
 impl SelectArgs {
-    pub fn selection(&self) -> Result<Selection> {
-        Ok(Selection::new(&self.only, &self.skip)?)
+    pub fn settings(&self, options: Options) -> Result<Settings> {
+        let selection = Selection::new(&self.only, &self.skip)?;
+        let mut settings = Settings::from(Options { selection, deny_warnings: self.deny_warnings, ..options });
+        settings.allow_inherited = self.allow_inherited;
+        Ok(settings)
     }
 }
 
 impl ProbeArgs {
-    pub fn options(&self) -> Result<Options> {
-        Ok(Options {
+    pub fn settings(&self) -> Result<Settings> {
+        self.select.settings(Options {
             protocol: self.protocol.chosen(),
-            selection: self.select.selection()?,
-            deny_warnings: self.select.deny_warnings,
             query: self.query.clone(),
             fuzz: self.fuzz,
             seed: self.seed,
@@ -301,6 +305,7 @@ impl ProbeArgs {
             flag("--query", self.query.as_ref()),
             flag("--root", self.root.as_ref().map(|root| root.display())),
             switch("--deny-warnings", self.select.deny_warnings),
+            switch("--allow-inherited", self.select.allow_inherited),
             self.call.iter().flat_map(|call| flag("--call", Some(call))).collect(),
             switch("--call-read-only", self.call_read_only),
             self.limits.flags(),

@@ -36,14 +36,14 @@ fn shard(text: &str) -> Result<(usize, usize), &'static str> {
 }
 
 pub fn run(args: &FleetArgs) -> Result<u8> {
-    let options = args.probes.options()?;
+    let settings = args.probes.settings()?;
     let Config { servers, env_files, .. } = Config::read(&args.config, &args.server)?;
     let targets = servers.iter().filter_map(|server| match &server.setup {
         Setup::Ready { target, .. } => Some(&**target),
         _ => None,
     });
     let uses = Uses::default().reading("the config", [&args.config]).reading("an envFile", env_files).reaching(targets);
-    let output = args.output.prepare(&uses)?.denying_warnings(options.deny_warnings);
+    let output = args.output.prepare(&uses)?.denying_warnings(settings.options.deny_warnings);
     let (index, of) = args.shard.unwrap_or((1, 1));
     let mut servers: Vec<_> = servers.into_iter().skip(index - 1).step_by(of).collect();
     for server in &mut servers {
@@ -52,7 +52,7 @@ pub fn run(args: &FleetArgs) -> Result<u8> {
         }
     }
     let (progress, jobs) = (Progress::new(), args.jobs.map_or(inspect::parallel::cores(), usize::from));
-    let mut report = fleet::judge(format!("fleet: {}", args.config.display()), &servers, &options, jobs, &|name| {
+    let mut report = fleet::assess(format!("fleet: {}", args.config.display()), &servers, &settings, jobs, &|name| {
         progress.step(name, servers.len())
     });
     drop(progress);

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use anyhow::Result;
 use inspect::files::Pending;
 use inspect::recording::{self, Recorder};
-use inspect::{Protocol, Report, Target};
+use inspect::{FullReport, Options, Protocol, Target};
 
 use super::args::{DemoArgs, RunArgs, SelectArgs};
 use super::bundled::bundled;
@@ -27,25 +27,27 @@ pub struct ReplayArgs {
 
 pub fn run(mut target: Target, args: &RunArgs) -> Result<u8> {
     args.probes.apply_to(&mut target);
-    let options = target.with_secrets(&args.probes.options()?);
+    let mut settings = args.probes.settings()?;
+    settings.options = target.with_secrets(&settings.options);
+    let options = &settings.options;
     let uses = Uses::default().reaching([&target]).writing("--record", &args.record);
     let output = args.output.prepare(&uses)?.denying_warnings(options.deny_warnings);
     let recordings = args.record.iter().map(|path| Pending::new(path)).collect::<Result<Vec<_>, _>>()?;
-    let publish = |report: Report| {
+    let publish = |report: FullReport| {
         for flag in args.probes.foreign_to(&report.protocol) {
             complain(&format!("{flag} had no effect: the provider was judged as {}", report.protocol));
         }
         output.publish(report)
     };
     if recordings.is_empty() && !args.interactive {
-        let report = target.judge_observed(&options, &mut Progress::new())?;
+        let report = target.assess(&settings, &mut Progress::new())?;
         return publish(report);
     }
-    let mut recorder = Recorder::new(target.terms(&options), options.cleaner.clone());
+    let mut recorder = Recorder::start(target.reporting(&settings), options.cleaner.clone());
     let code = if args.interactive {
-        prompt::run(&target, &options, &uses, &mut recorder)?
+        prompt::run(&target, &settings, &uses, &mut recorder)?
     } else {
-        let report = target.judge_observed(&options, &mut (Progress::new(), &mut recorder))?;
+        let report = target.assess(&settings, &mut (Progress::new(), &mut recorder))?;
         publish(report)?
     };
     recordings.iter().try_for_each(|file| recorder.save(file))?;
@@ -66,6 +68,7 @@ pub fn demo(args: DemoArgs) -> Result<u8> {
 
 pub fn replay(args: &ReplayArgs) -> Result<u8> {
     let uses = Uses::default().reading("the recording", [&args.recording]);
-    let output = args.output.prepare(&uses)?.denying_warnings(args.select.deny_warnings);
-    output.publish(recording::replay(&args.recording, args.select.selection()?, args.select.deny_warnings)?)
+    let settings = args.select.settings(Options::default())?;
+    let output = args.output.prepare(&uses)?.denying_warnings(settings.options.deny_warnings);
+    output.publish(recording::assess(&args.recording, &settings)?)
 }

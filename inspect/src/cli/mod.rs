@@ -80,7 +80,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Fixtures(command) => fixtures::run(&command),
         Command::Merge { reports, output } => output
             .prepare(&Uses::default().reading("a report to merge", &reports))?
-            .publish(inspect::fleet::merge(&reports)?),
+            .publish(inspect::fleet::join(&reports)?),
         Command::Completions { shell } => {
             let mut script = Vec::new();
             clap_complete::generate(shell, &mut Cli::command(), "inspect", &mut script);

@@ -27,8 +27,9 @@ pub fn err(text: &str) {
     let _ = write(io::stderr(), text);
 }
 
+/// Further lines, such as those of a stack trace, are indented.
 pub fn complain(message: &str) {
-    err(&format!("inspect: {}\n", escape(message)));
+    err(&format!("inspect: {}\n", message.lines().map(escape).collect::<Vec<_>>().join("\n    ")));
 }
 
 fn write(stream: impl RawStream + AsLockedWrite, text: &str) -> io::Result<()> {

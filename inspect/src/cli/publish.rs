@@ -1,12 +1,13 @@
 //! Sends a finished report where the user asked for it.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use anyhow::Result;
-use inspect::baseline::{self, Baseline};
+use inspect::baseline::Baseline;
+use inspect::checks::run::clause_link;
 use inspect::files::Pending;
 use inspect::output::{html, junit, markdown, terminal};
-use inspect::{Report, Status};
+use inspect::{FullReport, Status};
 
 use super::print::{self, complain};
 use super::uses::Uses;
@@ -14,6 +15,9 @@ use super::uses::Uses;
 #[derive(clap::Args)]
 #[command(next_help_heading = "Output")]
 pub struct OutputArgs {
+    /// Show every check, every skip and every finding
+    #[arg(long, short)]
+    verbose: bool,
     /// Write the report to stdout as JSON, and nothing else there
     #[arg(long)]
     json: bool,
@@ -29,19 +33,25 @@ pub struct OutputArgs {
     /// Fail only on failures that this file does not list, and on entries that no longer fail
     #[arg(long, value_name = "FILE")]
     baseline: Option<PathBuf>,
-    /// List this run's failures as known
+    /// List this run's failures as known, and keep the file's comments and untried entries
     #[arg(long, value_name = "FILE")]
     write_baseline: Option<PathBuf>,
 }
 
-type Render = fn(&Report) -> String;
+type Render = fn(&FullReport) -> String;
 
 pub struct Publisher {
+    verbose: bool,
     json: bool,
     files: Vec<(Pending, Render)>,
     baseline: Option<Baseline>,
-    new_baseline: Option<Pending>,
+    /// With what the file holds now.
+    new_baseline: Option<(Pending, Baseline)>,
     deny_warnings: bool,
+}
+
+fn to_update(path: &Path) -> Result<(Pending, Baseline)> {
+    Ok((Pending::new(path)?, if path.is_file() { Baseline::read(path)? } else { Baseline::default() }))
 }
 
 impl OutputArgs {
@@ -56,15 +66,16 @@ impl OutputArgs {
         reports.clone().reading("the baseline", &self.baseline).check()?;
         reports.writing("--write-baseline", &self.write_baseline).check()?;
         let formats: [(_, Render); 3] =
-            [(&self.junit, junit::render), (&self.html, html::render), (&self.markdown, markdown::render)];
+            [(&self.junit, junit::document), (&self.html, html::page), (&self.markdown, markdown::summary)];
         let files = formats
             .into_iter()
             .flat_map(|(paths, render)| paths.iter().map(move |path| Ok((Pending::new(path)?, render))));
         Ok(Publisher {
+            verbose: self.verbose,
             json: self.json,
             files: files.collect::<Result<_>>()?,
             baseline: self.baseline.as_deref().map(Baseline::read).transpose()?,
-            new_baseline: self.write_baseline.as_deref().map(Pending::new).transpose()?,
+            new_baseline: self.write_baseline.as_deref().map(to_update).transpose()?,
             deny_warnings: false,
         })
     }
@@ -76,16 +87,21 @@ impl Publisher {
     }
 
     /// Returns the exit status.
-    pub fn publish(&self, mut report: Report) -> Result<u8> {
-        if let Some(baseline) = &self.baseline {
-            baseline.apply(&mut report, self.deny_warnings);
+    pub fn publish(&self, report: impl Into<FullReport>) -> Result<u8> {
+        let mut report = report.into();
+        for finding in report.checks.iter_mut().flat_map(|check| &mut check.findings) {
+            finding.link = clause_link(&finding.citation, finding.revision.as_deref());
         }
+        if let Some(baseline) = &self.baseline {
+            baseline.mark(&mut report, self.deny_warnings);
+        }
+        let has_results = report.reason.is_none() || report.count(Status::Pass) > 0 || report.protocol == "fleet";
         let mut text = Vec::new();
         if self.json {
             serde_json::to_writer_pretty(&mut text, &report)?;
             text.push(b'\n');
-        } else if report.reason.is_none() || report.count(Status::Pass) > 0 || report.protocol == "fleet" {
-            terminal::report(&mut text, &report)?;
+        } else if has_results || self.verbose && !report.checks.is_empty() {
+            terminal::show(&mut text, &report, self.verbose)?;
         }
         print::out(&String::from_utf8_lossy(&text));
         match (&report.reason, &report.incomplete) {
@@ -97,9 +113,8 @@ impl Publisher {
             complain(&format!("no longer fails, so remove it from the baseline: {entry}"));
         }
         self.files.iter().try_for_each(|(file, render)| file.write(print::inert(&render(&report)).as_bytes()))?;
-        // A run without a verdict would wipe out what is known.
-        if let Some(file) = self.new_baseline.as_ref().filter(|_| report.reason.is_none()) {
-            file.write(baseline::render(&report, self.deny_warnings).as_bytes())?;
+        if let Some((file, old)) = self.new_baseline.as_ref().filter(|_| has_results) {
+            file.write(old.updated(&report, self.deny_warnings).as_bytes())?;
         }
         Ok(report.exit_code())
     }

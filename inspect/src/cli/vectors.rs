@@ -10,7 +10,8 @@ use inspect::checks::vectors::source::Document;
 use inspect::checks::vectors::trace::{self, Trace};
 use inspect::checks::vectors::{Choice, Format};
 use inspect::files::Pending;
-use inspect::{Target, fleet, vectors};
+use inspect::fleet::Matrix;
+use inspect::{Target, vectors};
 
 use super::args::{AccessArgs, LimitArgs};
 use super::print::complain;
@@ -174,16 +175,12 @@ fn uses_of(suite: &Path) -> Uses {
 
 pub fn dispatch(command: &Vectors) -> Result<u8> {
     match command {
-        Vectors::Verify { suite, output } => {
-            output.prepare(&uses_of(suite))?.publish(vectors::verify_suite(suite)?.into())
-        }
+        Vectors::Verify { suite, output } => output.prepare(&uses_of(suite))?.publish(vectors::verify_suite(suite)?),
         Vectors::Run(args) => run(args),
         Vectors::Compare(args) => compare(args),
         Vectors::Record { suite, overwrite, oracle, limits, output } => {
             let output = output.prepare(&uses_of(suite).running(oracle))?;
-            output.publish(
-                vectors::record_suite(suite, &Target::stdio(oracle.clone()), &limits.options(), *overwrite)?.into(),
-            )
+            output.publish(vectors::record_suite(suite, &Target::stdio(oracle.clone()), &limits.options(), *overwrite)?)
         }
         Vectors::Diff(args) => diff(args),
     }
@@ -216,14 +213,13 @@ fn run(args: &RunArgs) -> Result<u8> {
         file.write(targets[0].with_secrets(&options).cleaner.redact(&text).as_bytes())?;
     }
     if reports.len() == 1 {
-        return output.publish(reports.remove(0).into());
+        return output.publish(reports.remove(0));
     }
     let identity = reports[0].suite.clone();
-    let rows = reports.into_iter().map(|report| fleet::row(&report.target.clone(), report.into())).collect();
-    output.publish(inspect::Report {
-        suite: identity,
-        ..fleet::matrix(format!("suite: {}", args.suite.display()), "vectors", rows)
-    })
+    let rows: Matrix = reports.into_iter().map(|report| Matrix::of_run(&report.target.clone(), report)).collect();
+    let mut report = rows.report(&format!("suite: {}", args.suite.display()), "vectors");
+    report.suite = identity;
+    output.publish(report)
 }
 
 fn compare(args: &CompareArgs) -> Result<u8> {
@@ -235,8 +231,7 @@ fn compare(args: &CompareArgs) -> Result<u8> {
         ensure!(suite.format == Format::Economic, "--economic-report is for the economic suite");
         Pending::new(path)?.write(format!("{:#}\n", economic::own_report(&suite, &trace)).as_bytes())?;
     }
-    output
-        .publish(trace.judge(&suite, &format!("trace: {}", args.trace.display()), args.gaps.expect == "current").into())
+    output.publish(trace.judge(&suite, &format!("trace: {}", args.trace.display()), args.gaps.expect == "current"))
 }
 
 fn diff(args: &DiffArgs) -> Result<u8> {
@@ -247,7 +242,7 @@ fn diff(args: &DiffArgs) -> Result<u8> {
     let output = args.output.prepare(&uses)?;
     let (report, regressions) =
         vectors::diff_suite(&suite, sides, first..first + u64::from(args.seeds), &args.limits.options())?;
-    let code = output.publish(report.into())?;
+    let code = output.publish(report)?;
     if !regressions.is_empty() {
         vectors::save_regressions(&args.suite, regressions)?;
         complain("each disagreement is saved in the suite's regressions.json");
@@ -260,5 +255,5 @@ pub fn session(args: &SessionArgs) -> Result<u8> {
     let uses = Uses::default().reading("a script", vectors::script_files(&args.scripts)).reaching(&targets);
     let output = args.output.prepare(&uses)?;
     ensure!(targets.len() <= 2, "a script is played on one server or two");
-    output.publish(vectors::play_scripts(&scripts, &targets, &args.peers.limits.options())?.into())
+    output.publish(vectors::play_scripts(&scripts, &targets, &args.peers.limits.options())?)
 }

@@ -2,12 +2,13 @@
 
 use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use inspect_checks::engine::report::{Cell, Declared, FullCheck, FullFinding, FullReport};
 use inspect_checks::json::Node;
-use inspect_checks::report::{Cell, Declared};
-use inspect_checks::{CheckReport, Finding, Level, Report, Status, Verdict};
+use inspect_checks::{Level, Report, Status, Verdict};
 use sha2::{Digest, Sha256};
 
-use super::{details, findings_by_weight, remarks, rows_by_weight, skips_by_reason, standing, tables, tally};
+use super::gathered::{Gathered, Inherited, findings};
+use super::wording::{Standing, details, headline, identity, link, rows_by_weight, skips_by_reason, tables, tally};
 
 const STYLE: &str = include_str!("../../templates/report.css");
 const SCRIPT: &str = include_str!("../../templates/report.js");
@@ -15,10 +16,13 @@ const SCRIPT: &str = include_str!("../../templates/report.js");
 #[derive(Template)]
 #[template(path = "report.html")]
 struct Page<'a> {
-    report: &'a Report,
+    report: &'a FullReport,
     tone: &'static str,
+    headline: &'static str,
+    identity: Option<String>,
     tally: String,
-    findings: Vec<Card<'a>>,
+    /// The provider's own findings, then those of each SDK.
+    groups: Vec<Group<'a>>,
     tables: Vec<Table<'a>>,
     style: &'static str,
     script: String,
@@ -26,11 +30,18 @@ struct Page<'a> {
     script_hash: String,
 }
 
+struct Group<'a> {
+    /// For inherited findings, the line that they fold into.
+    fold: Option<String>,
+    cards: Vec<Card<'a>>,
+}
+
 struct Card<'a> {
-    check: &'a str,
-    finding: &'a Finding,
+    about: &'a str,
+    finding: &'a FullFinding,
     standing: &'static str,
     remarks: String,
+    link: Option<String>,
     details: Vec<(&'static str, String)>,
 }
 
@@ -40,23 +51,31 @@ struct Table<'a> {
 }
 
 struct Row<'a> {
-    check: &'a CheckReport,
-    standing: &'static str,
+    check: &'a FullCheck,
+    standing: Standing,
     skips: Vec<(String, &'a str)>,
 }
 
 pub fn render(report: &Report) -> String {
+    page(&report.clone().into())
+}
+
+pub fn page(report: &FullReport) -> String {
     // A browser hashes the script after it has normalised line ends, and a checkout may have CRLF.
     let script = SCRIPT.replace('\r', "");
+    let (own, inherited) = findings(report);
+    let own = (!own.is_empty()).then(|| Group { fold: None, cards: own.iter().map(card).collect() });
     let page = Page {
         report,
-        tone: match report.verdict {
+        tone: match report.outcome() {
             Verdict::Conformant => "pass",
             Verdict::NotConformant => "fail",
             Verdict::Inconclusive => "warn",
         },
+        headline: headline(report),
+        identity: identity(report),
         tally: tally(report),
-        findings: findings_by_weight(report).into_iter().map(card).collect(),
+        groups: own.into_iter().chain(inherited.iter().map(folded)).collect(),
         tables: tables(report).map(table).collect(),
         style: STYLE,
         script_hash: BASE64_STANDARD.encode(Sha256::digest(&script)),
@@ -65,20 +84,42 @@ pub fn render(report: &Report) -> String {
     page.render().expect("a string takes any write")
 }
 
-fn card<'a>((check, finding): (&'a CheckReport, &'a Finding)) -> Card<'a> {
-    let standing = if finding.level == Level::Error { "fail" } else { "warn" };
-    Card { check: &check.name, finding, standing, remarks: remarks(finding), details: details(finding) }
+fn folded<'a>(from: &Inherited<'a>) -> Group<'a> {
+    let fold = Some(format!("Inherited from {}: {}", from.sdk, from.rules()));
+    Group { fold, cards: from.findings.iter().map(card).collect() }
 }
 
-fn table(rows: &[CheckReport]) -> Table<'_> {
-    let row = |check| Row { check, standing: standing(check), skips: skips_by_reason(check) };
+fn card<'a>(each: &Gathered<'a>) -> Card<'a> {
+    let finding = each.finding;
+    let standing = if finding.level == Level::Error && !finding.known && !finding.allowed { "fail" } else { "warn" };
+    let (about, remarks) = (each.about(), each.remarks());
+    Card { about, finding, standing, remarks, link: link(finding), details: details(finding) }
+}
+
+fn table(rows: &[FullCheck]) -> Table<'_> {
+    let row = |check| Row { check, standing: Standing::of(check), skips: skips_by_reason(check) };
     Table {
         columns: rows.first().map_or(&[], |row| &row.cells),
         rows: rows_by_weight(rows).into_iter().map(row).collect(),
     }
 }
 
+impl Row<'_> {
+    fn tone(&self) -> &'static str {
+        match self.standing {
+            Standing::Known | Standing::NoVerdict => "warn",
+            other => other.name(),
+        }
+    }
+}
+
 impl Page<'_> {
+    /// The pieces of a sentence, each with whether it stood between backticks.
+    fn pieces<'t>(&self, text: &'t str) -> Vec<(&'t str, bool)> {
+        let is_paired = text.matches('`').count().is_multiple_of(2);
+        if is_paired { text.split('`').zip([false, true].into_iter().cycle()).collect() } else { vec![(text, false)] }
+    }
+
     fn capabilities(&self, declared: &Declared) -> Vec<(String, String)> {
         let members = Node::root(&declared.capabilities).members();
         members.map(|member| (member.key().to_string(), member.to_string())).collect()
@@ -100,25 +141,35 @@ impl Page<'_> {
 
 #[cfg(test)]
 mod tests {
-    use super::*;
     use crate::output::samples::{HOSTILE, filled_with, inconclusive};
 
     #[test]
     fn provider_text_adds_no_markup() {
-        let markup = |text| render(&filled_with(text)).matches(['<', '>', '"', '\'']).collect::<String>();
+        let without_code = |text| super::page(&filled_with(text)).replace("<code>", "").replace("</code>", "");
+        let markup = |text| without_code(text).matches(['<', '>', '"', '\'']).collect::<String>();
         assert_eq!(markup(HOSTILE), markup("plain"));
     }
 
     #[test]
     fn the_offending_part_is_marked_and_failures_come_first() {
-        let page = render(&filled_with("x"));
+        let page = super::page(&filled_with("x"));
         assert!(page.contains("x<mark>x</mark>x"));
         assert!(page.find(r#"<tr data-status="fail""#).unwrap() < page.find(r#"<tr data-status="pass""#).unwrap());
     }
 
     #[test]
+    fn backticks_become_code_and_a_clause_a_link() {
+        let mut report = filled_with("a `b` c");
+        report.checks[1].findings[0].citation = "RFC 8259 §4".into();
+        let page = super::page(&report);
+        assert!(page.contains(r#"<dd class="fix">a <code>b</code> c</dd>"#), "{page}");
+        assert!(page.contains(r#"<dd class="request">a `b` c</dd>"#));
+        assert!(page.contains(r#"<a href="https://www.rfc-editor.org/rfc/rfc8259#section-4">RFC 8259 §4</a>"#));
+    }
+
+    #[test]
     fn no_verdict_says_why() {
-        let page = render(&inconclusive());
+        let page = super::page(&inconclusive());
         assert!(page.contains("no verdict") && page.contains("cut off"));
     }
 }

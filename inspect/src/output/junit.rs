@@ -2,16 +2,24 @@
 //!
 //! Cells are properties and not cases: in `inspect red`, a failed cell is what makes its row pass.
 
-use inspect_checks::clean::escape;
-use inspect_checks::{CheckReport, Report, Status, Verdict};
+use inspect_checks::basics::clean::escape;
+use inspect_checks::engine::report::{FullCheck, FullReport, Report, Verdict};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
-use super::{details, remarks, skips_by_reason};
+use super::gathered::Gathered;
+use super::wording::{Standing, headline, plain_details, skips_by_reason, tally};
 
 pub fn render(report: &Report) -> String {
+    document(&report.clone().into())
+}
+
+pub fn document(report: &FullReport) -> String {
     let mut suite = TestSuite::new(legal(&report.target));
     suite.add_property(("protocol", legal(&report.protocol).as_str()));
     suite.add_property(("verdict", report.verdict.words()));
+    let summary = format!("{}: {}", headline(report), tally(report));
+    let notes = report.notes.iter().map(|note| format!("\nnote: {}", note.message));
+    suite.set_system_out(legal(&(summary + &notes.collect::<String>())));
     // Readers tell cases apart by class and name, also across files.
     let class = legal(&report.target);
     for mut case in report.checks.iter().map(case).chain(verdict_case(report)) {
@@ -23,19 +31,21 @@ pub fn render(report: &Report) -> String {
     document.to_string().expect("a string takes any write")
 }
 
-fn case(check: &CheckReport) -> TestCase {
-    let mut status = match check.status {
-        Status::Pass => TestCaseStatus::success(),
-        Status::Fail => TestCaseStatus::non_success(NonSuccessKind::Failure),
-        Status::Skipped => TestCaseStatus::skipped(),
+fn case(check: &FullCheck) -> TestCase {
+    let (mut status, prefix) = match Standing::of(check) {
+        Standing::Pass | Standing::Warn => (TestCaseStatus::success(), ""),
+        Standing::Fail => (TestCaseStatus::non_success(NonSuccessKind::Failure), ""),
+        Standing::NoVerdict => (TestCaseStatus::non_success(NonSuccessKind::Error), ""),
+        Standing::Known => (TestCaseStatus::skipped(), "known failure: "),
+        Standing::Skipped => (TestCaseStatus::skipped(), ""),
     };
-    let account = legal(&account(check));
-    status.set_message(legal(&check.evidence));
-    if check.status == Status::Fail {
+    let (account, has_failed) = (legal(&account(check)), Standing::of(check) == Standing::Fail);
+    status.set_message(legal(&format!("{prefix}{}", check.evidence)));
+    if has_failed {
         status.set_description(&account);
     }
     let mut case = TestCase::new(legal(&check.name), status);
-    if check.status != Status::Fail {
+    if !has_failed {
         case.set_system_out(account);
     }
     for cell in &check.cells {
@@ -44,26 +54,32 @@ fn case(check: &CheckReport) -> TestCase {
     case
 }
 
-/// JUnit has no verdict, so a run that did not pass and has no failed check needs a case to say so.
-fn verdict_case(report: &Report) -> Option<TestCase> {
-    let kind = match report.verdict {
-        Verdict::Inconclusive => NonSuccessKind::Error,
-        Verdict::NotConformant if report.count(Status::Fail) == 0 => NonSuccessKind::Failure,
+/// JUnit has no verdict, so a run that did not pass needs a case to say what no check does.
+fn verdict_case(report: &FullReport) -> Option<TestCase> {
+    let has = |standing| report.checks.iter().any(|check| Standing::of(check) == standing);
+    let stale = report.baseline.as_ref().map(|baseline| &baseline.stale).filter(|stale| !stale.is_empty());
+    let (kind, why) = match (report.outcome(), stale) {
+        (_, Some(stale)) => (NonSuccessKind::Failure, Some(format!("no longer failing: {}", stale.join("; ")))),
+        (Verdict::Inconclusive, _) if !has(Standing::NoVerdict) => {
+            (NonSuccessKind::Error, report.reason.clone().or(report.incomplete.clone()))
+        }
+        (Verdict::NotConformant, _) if !has(Standing::Fail) => (NonSuccessKind::Failure, None),
         _ => return None,
     };
     let mut status = TestCaseStatus::non_success(kind);
-    status.set_type(report.verdict.words());
-    status.set_message(legal(report.reason.as_deref().unwrap_or(report.verdict.words())));
+    status.set_type(headline(report));
+    status.set_message(legal(why.as_deref().unwrap_or(headline(report))));
     Some(TestCase::new("verdict", status))
 }
 
-fn account(check: &CheckReport) -> String {
+fn account(check: &FullCheck) -> String {
     let mut lines = vec![check.evidence.clone()];
     lines.extend(check.cells.iter().map(|cell| format!("{:<7}  {}", cell.status.name(), cell.check)));
     lines.extend(skips_by_reason(check).iter().map(|(rules, reason)| format!("skipped {rules}: {reason}")));
     for finding in &check.findings {
-        lines.push(format!("\n{}[{}] {}{}", finding.level.name(), finding.rule, finding.message, remarks(finding)));
-        lines.extend(details(finding).iter().map(|(label, text)| format!("  {label:<9}  {text}")));
+        let (each, level) = (Gathered::alone(&check.name, finding), finding.level.name());
+        lines.push(format!("\n{level}[{}] {}: {}{}", finding.rule, each.about(), finding.message, each.remarks()));
+        lines.extend(plain_details(finding).iter().map(|(label, text)| format!("  {label:<9}  {text}")));
     }
     lines.join("\n")
 }
@@ -77,7 +93,6 @@ fn legal(text: &str) -> String {
 mod tests {
     use roxmltree::Document;
 
-    use super::*;
     use crate::output::samples::{HOSTILE, filled_with, inconclusive};
 
     fn tags(xml: &str) -> Vec<String> {
@@ -88,9 +103,9 @@ mod tests {
     #[test]
     fn provider_text_stays_text() {
         for text in [HOSTILE, "\0\x1b[2J\u{ffff}"] {
-            assert_eq!(tags(&render(&filled_with(text))), tags(&render(&filled_with("plain"))));
+            assert_eq!(tags(&super::document(&filled_with(text))), tags(&super::document(&filled_with("plain"))));
         }
-        let xml = render(&filled_with(HOSTILE));
+        let xml = super::document(&filled_with(HOSTILE));
         let document = Document::parse(&xml).unwrap();
         let failure = document.descendants().find(|node| node.has_tag_name("failure")).unwrap();
         assert_eq!(failure.attribute("message"), Some(HOSTILE));
@@ -98,14 +113,14 @@ mod tests {
 
     #[test]
     fn no_verdict_is_an_error() {
-        let xml = render(&inconclusive());
+        let xml = super::document(&inconclusive());
         assert_eq!(Document::parse(&xml).unwrap().root_element().attribute("errors"), Some("1"));
         assert!(xml.contains("cut off"));
     }
 
     #[test]
     fn a_failed_cell_does_not_fail_its_row() {
-        let xml = render(&filled_with("plain"));
+        let xml = super::document(&filled_with("plain"));
         assert_eq!(Document::parse(&xml).unwrap().root_element().attribute("failures"), Some("1"));
     }
 }

@@ -2,29 +2,40 @@
 //!
 //! Provider text goes in code spans and fences: backslashes would not stop autolinks and mentions.
 
-use inspect_checks::clean::{escape, shorten};
+use inspect_checks::basics::clean::{escape, shorten};
+use inspect_checks::engine::report::{Declared, FullCheck, FullReport, Report, Status, Verdict};
 use inspect_checks::json::Node;
-use inspect_checks::report::Declared;
-use inspect_checks::{CheckReport, Finding, Report, Status, Verdict};
 
-use super::{details, findings_by_weight, remarks, rows_by_weight, skips_by_reason, standing, tables, tally};
+use super::gathered::{Gathered, Inherited, findings};
+use super::wording::{Standing, details, headline, identity, link, rows_by_weight, skips_by_reason, tables, tally};
 
 /// GitHub drops a summary of more than 1 MiB.
 const MAX_BYTES: usize = 1_000_000;
 
 pub fn render(report: &Report) -> String {
-    let sign = match report.verdict {
+    summary(&report.clone().into())
+}
+
+pub fn summary(report: &FullReport) -> String {
+    let sign = match report.outcome() {
         Verdict::Conformant => "✅",
         Verdict::NotConformant => "❌",
         Verdict::Inconclusive => "⚠️",
     };
-    let mut page = format!("## {sign} {}: {}\n\n", report.verdict.words(), code(&report.target));
-    page += &format!("Protocol {}: {}\n", code(&report.protocol), tally(report));
-    let reason = report.reason.iter().map(|reason| format!("\nReason: {}\n", code(reason)));
-    let blocks = reason
+    let mut page = format!("## {sign} {}: {}\n\n", headline(report), code(&report.target));
+    page.extend(identity(report).map(|line| format!("{}\n\n", code(&line))));
+    page += &format!("Protocol {}: {}\n", code(&report.protocol), code(&tally(report)));
+    let reason = report.reason.iter().chain(&report.incomplete).take(1);
+    let stale = report.baseline.iter().flat_map(|baseline| &baseline.stale);
+    let (own, inherited) = findings(report);
+    let blocks = (reason.map(|reason| format!("\nReason:\n\n{}", fenced(&format!("{reason}\n")))))
+        .chain(stale.map(|entry| format!("\nNo longer fails, so remove it from the baseline: {}\n", code(entry))))
+        .chain(own.iter().map(finding))
+        .chain(inherited.iter().map(from_sdk))
+        .chain(report.notes.iter().map(|note| format!("\nNote: {}\n", code(&note.message))))
+        .chain(["\n### Checks\n".into()])
         .chain(report.declared.iter().map(declared))
-        .chain(tables(report).flat_map(table))
-        .chain(findings_by_weight(report).into_iter().map(|(check, each)| finding(check, each)));
+        .chain(tables(report).flat_map(table));
     for block in blocks {
         if page.len() + block.len() > MAX_BYTES {
             return page + "\n**The rest does not fit a job summary.** `--html` and `--json` hold all of it.\n";
@@ -44,7 +55,7 @@ fn declared(declared: &Declared) -> String {
 }
 
 /// The head, then each row. A matrix gets numbered columns and a legend, to fit the page.
-fn table(rows: &[CheckReport]) -> Vec<String> {
+fn table(rows: &[FullCheck]) -> Vec<String> {
     let columns = rows.first().map_or(&[][..], |row| &row.cells);
     let mut head = String::from("\n");
     if !columns.is_empty() {
@@ -56,9 +67,9 @@ fn table(rows: &[CheckReport]) -> Vec<String> {
     std::iter::once(head).chain(rows_by_weight(rows).into_iter().map(row)).collect()
 }
 
-fn row(row: &CheckReport) -> String {
+fn row(row: &FullCheck) -> String {
     let in_table = |text: &str| code(text).replace('|', "\\|");
-    let status = if row.status == Status::Fail { "**FAIL**" } else { standing(row) };
+    let status = if Standing::of(row) == Standing::Fail { "**FAIL**" } else { Standing::of(row).name() };
     let cells = row.cells.iter().map(|cell| match cell.status {
         Status::Pass if cell.warned => " ! |",
         Status::Pass => " ✓ |",
@@ -72,14 +83,31 @@ fn row(row: &CheckReport) -> String {
     format!("| {status} | {} |{} {evidence} |\n", in_table(&row.name), cells.collect::<String>())
 }
 
-fn finding(check: &CheckReport, finding: &Finding) -> String {
-    let mut body = format!("{}{}\n", finding.message, remarks(finding));
+fn finding(each: &Gathered) -> String {
+    let finding = each.finding;
+    let mut body = format!("{}{}\n", finding.message, each.remarks());
     for (label, text) in details(finding) {
         body += &format!("  {label:<9}  {}\n", text.replace('\n', "\n             "));
     }
-    let fence = "`".repeat(longest_backticks(&body).max(2) + 1);
-    let (level, rule, check) = (finding.level.name(), code(&finding.rule), code(&check.name));
-    format!("\n### {level} {rule} in {check}\n\n{fence}text\n{body}{fence}\n")
+    let (level, rule, about) = (finding.level.name(), code(&finding.rule), code(each.about()));
+    let clause = link(finding).map_or(String::new(), |url| format!("\n[Read the clause]({url})\n"));
+    format!("\n### {level} {rule} in {about}\n\n{}{clause}", fenced(&body))
+}
+
+fn from_sdk(from: &Inherited) -> String {
+    let advice = from.advice().into_iter().map(|(rules, advice)| format!("{rules}: {advice}\n"));
+    format!(
+        "\n### Inherited from {}: {}\n\n{}",
+        code(from.sdk),
+        code(&from.rules()),
+        fenced(&advice.collect::<String>())
+    )
+}
+
+/// A block of whole lines that they cannot close.
+fn fenced(lines: &str) -> String {
+    let fence = "`".repeat(longest_backticks(lines).max(2) + 1);
+    format!("{fence}text\n{lines}{fence}\n")
 }
 
 /// A code span that `text` cannot close.
@@ -111,31 +139,31 @@ mod tests {
 
     #[test]
     fn provider_text_stays_text() {
-        let plain = render(&filled_with("plain"));
+        let plain = summary(&filled_with("plain"));
         for text in [HOSTILE, "a\n\n# b\r````\n| c |", "|", "\\", "`"] {
-            assert_eq!(structure(&render(&filled_with(text))), structure(&plain), "{text}");
+            assert_eq!(structure(&summary(&filled_with(text))), structure(&plain), "{text}");
         }
-        let page = render(&filled_with(HOSTILE));
+        let page = summary(&filled_with(HOSTILE));
         let mut spans = Parser::new_ext(&page, Options::all()).filter(|event| matches!(event, Event::Code(_)));
         assert_eq!(spans.next(), Some(Event::Code(HOSTILE.into())));
     }
 
     #[test]
     fn a_matrix_has_its_cells_and_failures_first() {
-        let page = render(&filled_with("x"));
+        let page = summary(&filled_with("x"));
         assert!(page.contains("| 1 | Evidence |\n|---|---|:-:|---|\n| **FAIL** | `x` | **✗** |"), "{page}");
     }
 
     #[test]
     fn no_verdict_says_why() {
-        assert!(render(&inconclusive()).contains("Reason: `cut off`"));
+        assert!(summary(&inconclusive()).contains("Reason:\n\n```text\ncut off\n```"));
     }
 
     #[test]
     fn a_huge_report_is_cut_to_fit() {
         let mut report = filled_with(&"x".repeat(1000));
-        report.checks = vec![report.checks[1].clone(); 100];
-        let page = render(&report);
+        report.checks = vec![report.checks[1].clone(); 1000];
+        let page = summary(&report);
         assert!(page.len() < 1 << 20 && page.contains("does not fit"));
     }
 }

@@ -1,15 +1,17 @@
 //! The rule catalogue, for `inspect explain` and for the reference page.
 
-use inspect_checks::catalog::{self, UnknownName};
+use inspect_checks::run::catalog::{self, UnknownName};
+use inspect_checks::run::clause_link;
 use inspect_checks::{CheckInfo, Rule};
 
 fn rule_text(rule: &Rule) -> String {
     format!(
-        "{} ({})\n  {}\n  written in: {}\n  fix: {}\n",
+        "{} ({})\n  {}\n  written in: {}{}\n  fix: {}\n",
         rule.id,
         rule.level.name(),
         rule.summary,
         rule.clause(),
+        clause_link(&rule.clause(), None).map_or(String::new(), |url| format!("  {url}")),
         rule.fix
     )
 }
@@ -58,7 +60,9 @@ pub fn markdown() -> String {
                 check.name, check.summary
             );
             for rule in check.rules {
-                let cells = [&format!("`{}`", rule.id), rule.level.name(), rule.summary, &rule.clause(), rule.fix];
+                let clause = rule.clause();
+                let clause = clause_link(&clause, None).map_or(clause.clone(), |url| format!("[{clause}]({url})"));
+                let cells = [&format!("`{}`", rule.id), rule.level.name(), rule.summary, &clause, rule.fix];
                 page += &format!("| {} |\n", cells.map(|cell| cell.replace('|', "\\|")).join(" | "));
             }
         }

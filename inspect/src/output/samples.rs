@@ -1,7 +1,6 @@
 //! Reports for the tests of the writers.
 
-use inspect_checks::report::{Cell, Declared, Excerpt, Skip};
-use inspect_checks::{CheckReport, Finding, Report, Status};
+use inspect_checks::engine::report::{Excerpt, FullCheck, FullReport, Status};
 use serde_json::json;
 
 /// Markup of every format at once.
@@ -9,28 +8,29 @@ pub const HOSTILE: &str =
     r#"`"'><script>x()</script> ]]> &amp; a|b \| ``` [l](http://x.invalid) ![i](y) *e* </details><!-- \"#;
 
 /// A failing matrix with `text` wherever a provider or a saved report could put it.
-pub fn filled_with(text: &str) -> Report {
-    let text = || text.to_owned();
-    let finding: Finding = serde_json::from_value(json!({
-        "rule": text(), "level": "error", "message": text(), "revision": text(), "expected": text(),
-        "actual": text(), "pointer": text(), "count": 2, "request": text(),
-        "reply": Excerpt { before: text(), marked: text(), after: text() },
-        "stderr": format!("{0}\n```\n\n# {0}", text()), "citation": text(), "fix": text(), "reproduce": text(),
-    }))
-    .unwrap();
-    let failed = CheckReport {
-        findings: vec![finding],
-        skips: vec![Skip { rule: text(), reason: text() }],
-        cells: vec![Cell { check: text(), status: Status::Fail, warned: false }],
-        ..CheckReport::new(text(), Status::Fail, text())
-    };
-    let passed = CheckReport { cells: failed.cells.clone(), ..CheckReport::new("fine", Status::Pass, text()) };
-    let declared =
-        Declared { name: text(), version: text(), revision: text(), capabilities: json!({ text(): text() }) };
-    let report = Report::new(text(), &text(), vec![passed, failed], None);
-    Report { declared: vec![declared], reason: Some(text()), ..report }
+pub fn filled_with(text: &str) -> FullReport {
+    let finding = json!({
+        "rule": text, "level": "error", "message": text, "revision": text, "expected": text, "subject": text,
+        "actual": text, "pointer": text, "count": 2, "request": text, "link": text,
+        "reply": Excerpt { before: text.into(), marked: text.into(), after: text.into() },
+        "stderr": format!("{text}\n```\n\n# {text}"), "citation": text, "fix": text, "reproduce": text,
+    });
+    let mut inherited = finding.clone();
+    inherited["inherited_from"] = text.into();
+    let cells = json!([{"check": text, "status": "fail"}]);
+    let failed = json!({
+        "name": text, "status": "fail", "evidence": text, "findings": [finding, inherited], "cells": cells,
+        "skips": [{"rule": text, "reason": text, "flag": text}],
+    });
+    let report = json!({
+        "format": 1, "target": text, "protocol": text, "verdict": "not-conformant", "reason": text,
+        "declared": [{"name": text, "version": text, "revision": text, "capabilities": {text: text}}],
+        "offers": [{"kind": text, "count": 2, "tried": 1, "verb": text, "flag": text}], "notes": [{"message": text}],
+        "checks": [{"name": "fine", "status": "pass", "evidence": text, "cells": cells}, failed],
+    });
+    serde_json::from_value(report).unwrap()
 }
 
-pub fn inconclusive() -> Report {
-    Report::new("p".into(), "cgp", vec![CheckReport::new("handshake", Status::Pass, "held")], Some("cut off".into()))
+pub fn inconclusive() -> FullReport {
+    FullReport::new("p".into(), "cgp", vec![FullCheck::new("handshake", Status::Pass, "held")], Some("cut off".into()))
 }

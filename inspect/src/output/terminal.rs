@@ -3,13 +3,16 @@
 use std::io::{Result, Write};
 
 use anstyle::{AnsiColor, Style};
-use inspect_checks::clean::shorten;
+use inspect_checks::basics::clean::shorten;
+use inspect_checks::engine::report::{Declared, FullCheck, FullReport};
 use inspect_checks::json::Node;
-use inspect_checks::report::Declared;
-use inspect_checks::{CheckReport, Finding, Level, Report, Status, Verdict};
+use inspect_checks::{Finding, Level, Report, Status, Verdict};
 
-use super::{details, findings_by_weight, remarks, skips_by_reason, tables, tally};
+use super::gathered::{Gathered, Inherited, findings, grouped};
+use super::wording::{Standing, headline, identity, plain_details, skip_counts, skips_by_reason, tables, tally};
 
+/// Without `verbose`, this many findings of one rule are named.
+const MAX_ALIKE: usize = 10;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -17,28 +20,101 @@ const BAD: Style = AnsiColor::Red.on_default().bold();
 const DOUBT: Style = AnsiColor::Yellow.on_default().bold();
 const MARK: Style = BAD.underline();
 
-pub fn report(out: &mut dyn Write, report: &Report) -> Result<()> {
+/// With `verbose`, every check, skip and finding is shown in full.
+pub fn show(out: &mut dyn Write, report: &FullReport, verbose: bool) -> Result<()> {
     writeln!(out, "{BOLD}{}{BOLD:#}", report.target)?;
     report.suite.iter().try_for_each(|suite| writeln!(out, "suite {} {}", suite.id, suite.hash))?;
-    report.declared.iter().try_for_each(|each| declared(out, each))?;
+    identity(report).iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    report.declared.iter().filter(|_| verbose).try_for_each(|each| declared(out, each))?;
     if let Some(answer) = &report.answer {
         writeln!(out)?;
         frames(out, Node::root(answer))?;
     }
-    for rows in tables(report) {
+    let is_fleet = report.protocol == "fleet";
+    let lists_rows = verbose || is_fleet || report.checks.iter().any(|row| !row.cells.is_empty());
+    if is_fleet && !verbose {
         writeln!(out)?;
-        table(out, rows)?;
+        table(out, &report.checks, false)?;
+    } else if lists_rows {
+        tables(report).try_for_each(|rows| writeln!(out).and_then(|()| table(out, rows, true)))?;
     }
-    for (check, each) in findings_by_weight(report) {
-        writeln!(out)?;
-        finding(out, &check.name, each)?;
+    let unexplained = report.checks.iter().filter(|check| check.status == Status::Fail && check.findings.is_empty());
+    unexplained.filter(|_| !lists_rows).try_for_each(|check| table(out, std::slice::from_ref(check), false))?;
+    let (own, inherited) = findings(report);
+    for (_, alike) in grouped(own.iter().map(|each| ((&each.finding.rule, each.finding.known), each))) {
+        show_alike(out, &alike, verbose)?;
     }
-    let style = match report.verdict {
+    inherited.iter().try_for_each(|from| show_inherited(out, from, verbose))?;
+    writeln!(out)?;
+    report.notes.iter().try_for_each(|note| writeln!(out, "{BOLD}note{BOLD:#}: {}", note.message))?;
+    let counts = if lists_rows { Vec::new() } else { skip_counts(report) };
+    for (index, line) in counts.iter().enumerate() {
+        writeln!(out, "{DIM}{line}{}{DIM:#}", if index + 1 == counts.len() { " (-v lists them)" } else { "" })?;
+    }
+    let style = match report.outcome() {
         Verdict::Conformant => GOOD,
         Verdict::NotConformant => BAD,
         Verdict::Inconclusive => DOUBT,
     };
-    writeln!(out, "\n{style}{}{style:#}: {}", report.verdict.words(), tally(report))
+    writeln!(out, "{style}{}{style:#}: {}", headline(report), tally(report))
+}
+
+/// The findings of one rule. Only the first with each fix is shown with its evidence.
+fn show_alike(out: &mut dyn Write, alike: &[&Gathered], verbose: bool) -> Result<()> {
+    let shown = if verbose { alike } else { &alike[..alike.len().min(MAX_ALIKE)] };
+    for (index, each) in shown.iter().enumerate() {
+        let is_first = shown[..index].iter().all(|earlier| earlier.finding.fix != each.finding.fix);
+        if verbose || is_first {
+            writeln!(out)?;
+        }
+        if verbose || is_first && !each.finding.known { in_full(out, each)? } else { in_brief(out, each)? }
+    }
+    match alike.len() - shown.len() {
+        0 => Ok(()),
+        more => writeln!(out, "{DIM}and {more} more of {} (-v lists them){DIM:#}", alike[0].finding.rule),
+    }
+}
+
+fn show_inherited(out: &mut dyn Write, from: &Inherited, verbose: bool) -> Result<()> {
+    let gates = from.findings.iter().any(|each| each.finding.fails(false) && !each.finding.known);
+    let (style, hint) = if gates { (BAD, " (--allow-inherited lets them pass)") } else { (BOLD, "") };
+    writeln!(out, "\n{style}inherited from {}{style:#}: {}{hint}", from.sdk, from.rules())?;
+    if verbose {
+        return show_alike(out, &from.findings.iter().collect::<Vec<_>>(), true);
+    }
+    from.advice().iter().try_for_each(|(rules, advice)| writeln!(out, "  {DIM}{rules}{DIM:#}  {advice}"))
+}
+
+fn in_brief(out: &mut dyn Write, each: &Gathered) -> Result<()> {
+    let Finding { level, rule, message, known, .. } = &each.finding.finding;
+    let style = if *level == Level::Error && !known && !each.finding.allowed { BAD } else { DOUBT };
+    writeln!(
+        out,
+        "{style}{}[{rule}]{style:#} {}: {BOLD}{message}{BOLD:#}{}",
+        level.name(),
+        each.about(),
+        each.remarks()
+    )
+}
+
+fn in_full(out: &mut dyn Write, each: &Gathered) -> Result<()> {
+    in_brief(out, each)?;
+    for (label, text) in plain_details(each.finding) {
+        let text = match &each.finding.reply {
+            Some(reply) if label == "reply" => format!("{}{MARK}{}{MARK:#}{}", reply.before, reply.marked, reply.after),
+            _ => text,
+        };
+        writeln!(out, "  {DIM}{label:<9}{DIM:#}  {}", text.replace('\n', "\n             "))?;
+    }
+    Ok(())
+}
+
+pub fn report(out: &mut dyn Write, report: &Report) -> Result<()> {
+    show(out, &report.clone().into(), true)
+}
+
+pub fn finding(out: &mut dyn Write, check: &str, finding: &Finding) -> Result<()> {
+    in_full(out, &Gathered::alone(check, &finding.clone().into()))
 }
 
 pub fn declared(out: &mut dyn Write, declared: &Declared) -> Result<()> {
@@ -68,10 +144,10 @@ pub fn frames(out: &mut dyn Write, result: Node) -> Result<()> {
     Ok(())
 }
 
-/// Rows with cells get numbered columns and a legend.
-fn table(out: &mut dyn Write, rows: &[CheckReport]) -> Result<()> {
+/// With `cells`, these get numbered columns and a legend.
+fn table(out: &mut dyn Write, rows: &[FullCheck], cells: bool) -> Result<()> {
     let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0).min(44);
-    let columns = rows.first().map_or(&[][..], |row| &row.cells);
+    let columns = rows.first().filter(|_| cells).map_or(&[][..], |row| &row.cells);
     if !columns.is_empty() {
         let legend: Vec<_> =
             columns.iter().enumerate().map(|(index, cell)| format!("{:>2} {:<31}", index + 1, cell.check)).collect();
@@ -80,14 +156,16 @@ fn table(out: &mut dyn Write, rows: &[CheckReport]) -> Result<()> {
         writeln!(out, "{:<indent$}{DIM}{numbers}   . pass  ! warn  X fail  - skipped{DIM:#}", "", indent = width + 6)?;
     }
     for row in rows {
-        let (style, word) = match row.status {
-            Status::Pass if row.findings.is_empty() => (GOOD, "pass"),
-            Status::Pass => (DOUBT, "warn"),
-            Status::Fail => (BAD, "FAIL"),
-            Status::Skipped => (DIM, "skip"),
+        let (style, word) = match Standing::of(row) {
+            Standing::Pass => (GOOD, "pass"),
+            Standing::Warn => (DOUBT, "warn"),
+            Standing::Known => (DOUBT, "known"),
+            Standing::NoVerdict => (DOUBT, "?"),
+            Standing::Fail => (BAD, "FAIL"),
+            Standing::Skipped => (DIM, "skip"),
         };
-        write!(out, "{style}{word}{style:#}  {:<width$}", row.name)?;
-        for cell in &row.cells {
+        write!(out, "{style}{word:<5}{style:#} {:<width$}", row.name)?;
+        for cell in row.cells.iter().filter(|_| cells) {
             match cell.status {
                 Status::Pass if cell.warned => write!(out, "  {DOUBT}!{DOUBT:#}")?,
                 Status::Pass => write!(out, "  .")?,
@@ -95,24 +173,10 @@ fn table(out: &mut dyn Write, rows: &[CheckReport]) -> Result<()> {
                 Status::Skipped => write!(out, "  {DIM}-{DIM:#}")?,
             }
         }
-        writeln!(out, "  {}", row.evidence)?;
+        writeln!(out, "  {}", row.evidence.replace('\n', "\n        "))?;
         for (rules, reason) in skips_by_reason(row) {
             writeln!(out, "{:<indent$}{DIM}skipped {rules}: {reason}{DIM:#}", "", indent = width + 8)?;
         }
-    }
-    Ok(())
-}
-
-pub fn finding(out: &mut dyn Write, check: &str, finding: &Finding) -> Result<()> {
-    let style = if finding.level == Level::Error { BAD } else { DOUBT };
-    let (level, rule) = (finding.level.name(), &finding.rule);
-    writeln!(out, "{style}{level}[{rule}]{style:#} {check}: {BOLD}{}{BOLD:#}{}", finding.message, remarks(finding))?;
-    for (label, text) in details(finding) {
-        let text = match &finding.reply {
-            Some(reply) if label == "reply" => format!("{}{MARK}{}{MARK:#}{}", reply.before, reply.marked, reply.after),
-            _ => text,
-        };
-        writeln!(out, "  {DIM}{label:<9}{DIM:#}  {}", text.replace('\n', "\n             "))?;
     }
     Ok(())
 }

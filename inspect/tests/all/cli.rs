@@ -14,7 +14,7 @@ fn no_verdict_is_exit_3_with_one_line_that_names_the_cause() {
     ] {
         let run = inspect(&arguments);
         assert_eq!(
-            (run.code, run.stdout.as_str(), run.stderr.lines().count()),
+            (run.code, run.stdout.as_str(), run.stderr.lines().filter(|line| !line.starts_with(' ')).count()),
             (3, "", 1),
             "{arguments:?}: {}",
             run.stderr

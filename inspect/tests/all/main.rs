@@ -19,5 +19,6 @@ mod red;
 mod reports;
 mod scratch;
 mod secrets;
+mod stored;
 mod support;
 mod vectors;

@@ -113,7 +113,7 @@ fn a_server_with_one_session_to_give_is_not_accused() {
             &format!(r#"{{"jsonrpc":"2.0","id":{},{outcome}}}"#, message["id"]),
         )
     });
-    let run = inspect(&["http", "--only", "mcp-lifecycle", &url]);
+    let run = inspect(&["http", "-v", "--only", "mcp-lifecycle", &url]);
     assert!(run.code == 0 && run.stdout.contains("no second session"), "{}", run.stdout);
 }
 

@@ -57,6 +57,7 @@ impl Judge {
             Entry::Begin { protocol, revision, .. } => {
                 self.suite = Some(protocol.name());
                 self.revision = revision.as_deref().map(clean);
+                self.revision.iter().for_each(|revision| self.census.tried.add_revision(revision));
                 self.revisions.push(self.revision.clone());
             }
             Entry::Skipped { check, rule, reason } => {
@@ -77,7 +78,7 @@ impl Judge {
         match remark {
             Remark::Skipped { check, rule, reason } => self.skip(check, rule.as_deref(), reason.clone()),
             Remark::Note(sentence) => {
-                let note = Note { message: self.cleaner.line(sentence, 2 * MESSAGE_CHARS) };
+                let note = Note::new(self.cleaner.line(sentence, 2 * MESSAGE_CHARS));
                 if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
                     self.notes.push(note);
                 }

@@ -71,6 +71,9 @@ pub struct FullCheck {
     pub name: String,
     pub status: Status,
     pub evidence: String,
+    /// It failed, and the baseline lists all that fails it.
+    #[serde(default, skip_serializing_if = "Not::not")]
+    pub known: bool,
     /// Why a skipped check was skipped.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub skipped: Option<SkipKind>,
@@ -91,7 +94,7 @@ pub struct FullCheck {
     pub tried: Option<Arc<Tried>>,
 }
 
-/// The subjects that a run met. A baseline entry about any other was not tried.
+/// The subjects and revisions that a run met. A baseline entry about any other was not tried.
 #[derive(Debug, Clone, Default, PartialEq)]
 pub struct Tried(HashSet<u64>);
 
@@ -123,6 +126,9 @@ pub struct FullFinding {
     /// It is inherited, and the user allowed that.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub allowed: bool,
+    /// Where its clause can be read.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub link: Option<String>,
 }
 
 impl Deref for FullFinding {
@@ -141,7 +147,7 @@ impl DerefMut for FullFinding {
 
 impl From<Finding> for FullFinding {
     fn from(finding: Finding) -> Self {
-        Self { finding, subject: None, in_use: false, inherited_from: None, allowed: false }
+        Self { finding, subject: None, in_use: false, inherited_from: None, allowed: false, link: None }
     }
 }
 
@@ -152,10 +158,24 @@ impl FullFinding {
     }
 }
 
+impl Note {
+    pub fn new(message: String) -> Self {
+        Self { message }
+    }
+}
+
 impl Tried {
     /// Without a rule, the subject was listed. With one, that rule was judged while the subject was used.
     pub(crate) fn add(&mut self, kind: &str, name: &str, rule: Option<&str>) -> bool {
         self.0.insert(fingerprint((kind, name, rule)))
+    }
+
+    pub(crate) fn add_revision(&mut self, revision: &str) {
+        self.0.insert(fingerprint(revision));
+    }
+
+    pub fn has_revision(&self, revision: &str) -> bool {
+        self.0.contains(&fingerprint(revision))
     }
 
     pub fn has(&self, subject: &str, rule: Option<&str>) -> bool {
@@ -173,7 +193,7 @@ impl FullCheck {
     pub fn new(name: impl Into<String>, status: Status, evidence: impl Into<String>) -> Self {
         let (skipped, flag, judged, findings, skips, cells, tried) = Default::default();
         let (name, evidence) = (name.into(), evidence.into());
-        Self { name, status, evidence, skipped, flag, judged, findings, skips, cells, tried }
+        Self { name, status, evidence, known: false, skipped, flag, judged, findings, skips, cells, tried }
     }
 
     pub fn skipped(name: impl Into<String>, reason: SkipReason) -> Self {

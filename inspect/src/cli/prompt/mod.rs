@@ -11,12 +11,13 @@ use std::path::Path;
 
 use anyhow::Result;
 use inspect::checks::detect::{self, Found};
+use inspect::checks::engine::skip::SkipKind;
 use inspect::checks::session::{Blocked, PARTING, Session, Step};
 use inspect::checks::{evidence, jsonrpc, mcp};
 use inspect::files::Pending;
 use inspect::output::terminal;
 use inspect::recording::Recorder;
-use inspect::{Level, Options, Selection, Target, Verdict};
+use inspect::{Level, Selection, Settings, Target, Verdict};
 
 use super::print::{self, complain};
 use super::uses::Uses;
@@ -48,7 +49,8 @@ struct Prompt<'p> {
 }
 
 /// Returns 1 if any error was found on the way.
-pub fn run(target: &Target, options: &Options, uses: &Uses, recorder: &mut Recorder) -> Result<u8> {
+pub fn run(target: &Target, settings: &Settings, uses: &Uses, recorder: &mut Recorder) -> Result<u8> {
+    let options = &settings.options;
     let (input, printer) = Input::new()?;
     let screen = RefCell::new(Screen::new(options.cleaner.clone(), recorder, printer));
     let mut prompt = Prompt { input, screen: &screen, uses, has_failed: false };
@@ -73,7 +75,7 @@ pub fn run(target: &Target, options: &Options, uses: &Uses, recorder: &mut Recor
         match next {
             Next::Quit => return Ok(prompt.has_failed.into()),
             Next::Restart => {}
-            Next::Check(names) => prompt.check(target, options, &names)?,
+            Next::Check(names) => prompt.check(target, settings, &names)?,
         }
     }
 }
@@ -178,21 +180,23 @@ impl Prompt<'_> {
         self.screen.borrow_mut().show(&text);
     }
 
-    fn check(&mut self, target: &Target, options: &Options, names: &str) -> Result<()> {
+    fn check(&mut self, target: &Target, settings: &Settings, names: &str) -> Result<()> {
         let names: Vec<_> = names.split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned).collect();
         let selection = match Selection::new(&names, &[]) {
-            Ok(selection) => selection.within(options.selection.clone()),
+            Ok(selection) => selection.within(settings.options.selection.clone()),
             Err(unknown) => {
                 self.screen.borrow_mut().say(&unknown.to_string());
                 return Ok(());
             }
         };
         let screen = &mut *self.screen.borrow_mut();
-        let mut report = target.judge_observed(&Options { selection, ..options.clone() }, screen.recorder)?;
-        report.checks.retain(|check| check.evidence != "deselected");
+        let mut settings = settings.clone();
+        settings.options.selection = selection;
+        let mut report = target.assess(&settings, screen.recorder)?;
+        report.checks.retain(|check| check.skipped != Some(SkipKind::Deselected));
         self.has_failed |= report.verdict == Verdict::NotConformant;
         let mut text = Vec::new();
-        terminal::report(&mut text, &report)?;
+        terminal::show(&mut text, &report, !names.is_empty())?;
         screen.show(&text);
         Ok(())
     }

@@ -3,9 +3,9 @@
 use std::cell::RefCell;
 
 use inspect::checks::clean::Cleaner;
+use inspect::checks::engine::observer::{Observer, Remark};
 use inspect::checks::evidence;
 use inspect::checks::json::Node;
-use inspect::checks::session::Observer;
 use inspect::checks::transcript::{Entry, Event};
 use inspect::recording::Recorder;
 
@@ -65,6 +65,10 @@ impl Observer for Watcher<'_, '_> {
                 .filter_map(|event| Some(format!("< {}", evidence::event(event, &screen.cleaner)?)));
             screen.last_exchange = sent.chain(received).take(MAX_SHOWN_ITEMS).collect::<Vec<_>>().join("\n");
         }
+    }
+
+    fn remark(&mut self, remark: &Remark) {
+        self.0.borrow_mut().recorder.remark(remark);
     }
 
     fn event(&mut self, event: &Event) {

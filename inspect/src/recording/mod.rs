@@ -1,0 +1,182 @@
+//! A run's transcript as JSON lines: a header, one line for each message or other entry, and an end mark.
+
+mod lines;
+
+use std::fs::File;
+use std::io::{BufRead, BufReader, Read, Seek, Write};
+use std::path::Path;
+
+use base64::Engine;
+use base64::engine::general_purpose::STANDARD;
+use inspect_checks::basics::clean::Cleaner;
+use inspect_checks::engine::judge::Reporting;
+use inspect_checks::engine::observer::{Observer, Remark};
+use inspect_checks::judge::Terms;
+use inspect_checks::{Entry, FullReport, Options, Replay, Report, Selection, Settings};
+use serde::{Deserialize, Serialize};
+use serde_json::{Value, json};
+
+use crate::Error;
+use crate::files::{Pending, problem, problem_at};
+
+/// Format 1 has a whole exchange on one line, without times. Its lines are read as they are.
+const FORMAT: u64 = 2;
+/// The most that one line, or one exchange, may have.
+const MAX_ENTRY_BYTES: usize = 512 << 20;
+
+#[derive(Serialize, Deserialize)]
+struct Header {
+    inspect_recording: u64,
+    #[serde(flatten)]
+    reporting: Reporting,
+}
+
+/// Spools entries to an unnamed file, so that a long run takes no memory.
+pub struct Recorder {
+    spool: std::io::Result<File>,
+    cleaner: Cleaner,
+    entries: usize,
+}
+
+impl Recorder {
+    pub fn new(terms: Terms, cleaner: Cleaner) -> Self {
+        Self::start(terms.into(), cleaner)
+    }
+
+    pub fn start(reporting: Reporting, cleaner: Cleaner) -> Self {
+        let mut recorder = Self { spool: tempfile::tempfile(), cleaner, entries: 0 };
+        recorder.write(&Header { inspect_recording: FORMAT, reporting });
+        Self { entries: 0, ..recorder }
+    }
+
+    fn write(&mut self, line: &impl Serialize) {
+        let Ok(spool) = &mut self.spool else { return };
+        self.entries += 1;
+        let mut value = serde_json::to_value(line).expect("entries are plain data");
+        redact(&mut value, &self.cleaner);
+        if let Err(error) = spool.write_all(format!("{value}\n").as_bytes()) {
+            self.spool = Err(error);
+        }
+    }
+
+    /// Hands all that was recorded so far to `take`, as a complete recording.
+    fn read_back<T>(&mut self, take: impl FnOnce(&mut dyn Read) -> Result<T, Error>) -> Result<T, Error> {
+        let failed = |error: &std::io::Error| Error(format!("the recording failed: {error}"));
+        let spool = self.spool.as_mut().map_err(|error| failed(error))?;
+        spool.rewind().map_err(|error| failed(&error))?;
+        let taken = take(&mut Read::by_ref(spool).chain(format!("{}\n", json!({"end": self.entries})).as_bytes()));
+        spool.seek(std::io::SeekFrom::End(0)).map_err(|error| failed(&error))?;
+        taken
+    }
+
+    pub fn save(&mut self, file: &Pending) -> Result<(), Error> {
+        self.read_back(|recording| file.write(recording))
+    }
+
+    pub fn replay(&mut self) -> Result<Report, Error> {
+        self.assess().map(Into::into)
+    }
+
+    pub fn assess(&mut self) -> Result<FullReport, Error> {
+        self.read_back(|recording| judge_again(recording, Path::new("the recording"), &Settings::default()))
+    }
+}
+
+impl Observer for Recorder {
+    fn entry(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Exchange(exchange) => lines::of(exchange).for_each(|line| self.write(&line)),
+            other => self.write(other),
+        }
+    }
+
+    fn remark(&mut self, remark: &Remark) {
+        self.write(remark);
+    }
+}
+
+fn redact(value: &mut Value, cleaner: &Cleaner) {
+    match value {
+        Value::String(text) => *text = cleaner.redact(text),
+        Value::Array(items) => items.iter_mut().for_each(|item| redact(item, cleaner)),
+        Value::Object(members) => {
+            // These are the format's own words, which a secret such as "stdio" must not garble.
+            let own =
+                ["check", "intent", "protocol", "transport", "ending", "selection", "revision", "rule", "kind", "flag"];
+            for (key, member) in members.iter_mut().filter(|(key, _)| !own.contains(&key.as_str())) {
+                match member.as_str().filter(|_| key == "base64").and_then(|text| STANDARD.decode(text).ok()) {
+                    Some(bytes) => *member = STANDARD.encode(cleaner.redact_bytes(&bytes)).into(),
+                    None => redact(member, cleaner),
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+fn read_header(text: &str) -> Result<Reporting, String> {
+    let value: Value = serde_json::from_str(text).unwrap_or_default();
+    match value["inspect_recording"].as_u64() {
+        Some(1..=FORMAT) => {
+            Header::deserialize(value).map(|header| header.reporting).map_err(|error| error.to_string())
+        }
+        Some(other) => Err(format!("the recording has format {other}, and this inspect reads 1 to {FORMAT}")),
+        None => Err("not a recording: the first line is no header".into()),
+    }
+}
+
+pub fn replay(path: &Path, selection: Selection, deny_warnings: bool) -> Result<Report, Error> {
+    assess(path, &Options { selection, deny_warnings, ..Options::default() }.into()).map(Into::into)
+}
+
+/// Judges a recording again, with `settings` on top of its own. Nothing is started, dialled or read but the file.
+pub fn assess(path: &Path, settings: &Settings) -> Result<FullReport, Error> {
+    judge_again(&mut File::open(path).map_err(|error| problem(path, error))?, path, settings)
+}
+
+fn judge_again(source: &mut dyn Read, path: &Path, settings: &Settings) -> Result<FullReport, Error> {
+    let (mut source, mut reader) = (BufReader::new(source), lines::Reader::default());
+    let (mut replay, mut reporting) = (Replay::new(Cleaner::default()), None);
+    let (mut entries, mut is_whole, mut open_bytes) = (0, false, 0);
+    for number in 1.. {
+        let (mut line, malformed) = (Vec::new(), |cause: String| problem_at(path, number, cause));
+        let room = (MAX_ENTRY_BYTES - open_bytes) as u64;
+        match source.by_ref().take(room).read_until(b'\n', &mut line).map_err(|error| problem(path, error))? {
+            0 => break,
+            read if read as u64 == room => return Err(malformed(format!("it is over {} MiB", MAX_ENTRY_BYTES >> 20))),
+            _ => {}
+        }
+        let is_last = !line.ends_with(b"\n");
+        let text = match str::from_utf8(&line) {
+            Ok(text) => text.trim_start_matches('\u{feff}').trim(),
+            Err(_) if is_last && reporting.is_some() => break,
+            Err(_) => return Err(malformed("the file is not UTF-8".into())),
+        };
+        match serde_json::from_str::<Value>(text) {
+            _ if text.is_empty() => {}
+            _ if reporting.is_none() => reporting = Some(read_header(text).map_err(malformed)?),
+            _ if is_whole => return Err(malformed("there is more after the end mark".into())),
+            Ok(mark) if mark["end"] == entries && !reader.is_in_exchange() => is_whole = true,
+            Ok(mark) if !mark["end"].is_null() => {
+                return Err(malformed(format!("the end mark counts {} entries, and there are {entries}", mark["end"])));
+            }
+            Ok(value) => {
+                reader.read(value, &mut replay).map_err(malformed)?;
+                entries += 1;
+                open_bytes = if reader.is_in_exchange() { open_bytes + line.len() } else { 0 };
+            }
+            Err(error) if error.is_eof() && is_last => break,
+            Err(error) => return Err(malformed(error.to_string())),
+        }
+    }
+    let mut reporting = reporting.ok_or_else(|| problem_at(path, 1, "not a recording: the file is empty"))?;
+    settings.amend(&mut reporting);
+    if is_whole {
+        return Ok(replay.judge.full_report(&reporting));
+    }
+    let reason = format!("the recording is cut off after {entries} entries");
+    replay.read(&Entry::NoVerdict { reason: reason.clone() });
+    let mut report = replay.judge.full_report(&reporting);
+    (report.reason, report.incomplete) = (report.reason.map(|_| reason.clone()), Some(reason));
+    Ok(report)
+}
