@@ -15,6 +15,11 @@ pub fn outcome_in_words(call: &Call) -> String {
     if words.is_empty() { outcome } else { format!("{outcome}, \"{}\"", words.join(": ")) }
 }
 
+/// The end of a message about a call: its error, if it got one.
+pub fn with_error(call: &Call) -> String {
+    if call.is_error() { format!(" with {}", outcome_in_words(call)) } else { String::new() }
+}
+
 /// A fault at the part of the reply that says how the call, which `what` describes, went.
 pub fn outcome_fault<'e>(call: &Call<'e>, what: &str) -> Fault<'e> {
     let (node, outcome) = call.outcome();
@@ -42,10 +47,12 @@ pub fn failure_fault<'e>(call: &Call<'e>, what: &str) -> Fault<'e> {
 pub fn expect_code(audit: &mut Audit, rule: &'static Rule, call: &Call, what: &str, codes: &[i128]) -> bool {
     audit.expect(rule, call.code().is_some_and(|code| codes.contains(&code)), || {
         let (node, outcome) = call.outcome();
-        let wanted: Vec<_> = codes.iter().map(i128::to_string).collect();
-        Fault::at(node, format!("{what} got {}", outcome_in_words(call)))
-            .expected(format!("error {}", wanted.join(" or ")))
-            .got(outcome)
+        let wanted = codes.iter().map(i128::to_string).collect::<Vec<_>>().join(" or ");
+        let fault = Fault::at(node, format!("{what} got {}", outcome_in_words(call))).got(outcome);
+        match fault.expected(format!("error {wanted}")) {
+            fault if call.is_error() => fault.fix(format!("It is right to refuse this. Do so with error {wanted}.")),
+            fault => fault,
+        }
     })
 }
 

@@ -110,13 +110,13 @@ fn any_protocol(session: &mut Session) -> Step<Found> {
 
 /// The first try may have crashed or stalled a provider that answers when it is asked plainly.
 fn one_at_a_time(session: &mut Session, first: &Exchange) -> Step<Found> {
-    let cause = why_unknown(session, first, "");
+    let cause = why_unknown(session, first, None);
     let found = detection::detect(session, session.options.revisions)?;
     if found.is_mcp() {
         return Ok(Found::Mcp(found.into()));
     }
     // Over HTTP each request is answered by itself, and what `initialize` got is the most telling.
-    let cause = found.refusal.as_ref().map_or(cause, |refusal| why_unknown(session, refusal, "to `initialize`, "));
+    let cause = found.refusal.as_ref().map_or(cause, |refusal| why_unknown(session, refusal, Some("initialize")));
     session.forgive_stalls();
     session.connect()?;
     let mut plain = session.exchange("handshake", "");
@@ -131,10 +131,15 @@ fn one_at_a_time(session: &mut Session, first: &Exchange) -> Step<Found> {
     Err(Blocked(if is_plain { not_mcp.into() } else { cause }))
 }
 
-fn why_unknown(session: &Session, exchange: &Exchange, lead: &str) -> String {
+fn why_unknown(session: &Session, exchange: &Exchange, method: Option<&str>) -> String {
     session.never_reached(exchange).unwrap_or_else(|| {
         let first = exchange.messages().next().map(|(_, body)| session.cleaner().redact(&body.text()));
         let output = first.map_or(String::new(), |text| format!("; its first output was {:?}", head(&text, 80)));
-        format!("no known protocol: {lead}{}{output}", exchange.silence(exchange.sent[0].channel))
+        let channel = exchange.sent[0].channel;
+        let outcome = match method.zip(exchange.status(channel)) {
+            Some((method, status)) => format!("`{method}` got HTTP {status} and no reply"),
+            None => exchange.silence(channel),
+        };
+        format!("no known protocol: {outcome}{output}")
     })
 }

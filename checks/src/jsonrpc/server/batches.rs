@@ -7,6 +7,7 @@ use super::check::Check;
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::rule::CheckInfo;
 use crate::engine::session::Step;
+use crate::jsonrpc::faults::with_error;
 use crate::jsonrpc::matching::{Kind, Matched};
 use crate::jsonrpc::wire::{Dialect, UNKNOWN_METHOD, notification};
 
@@ -58,7 +59,9 @@ fn expect(matched: &Matched, audit: &mut Audit) {
     let missing =
         members().filter(|call| !call.reply.exists() || call.kind == Kind::Request && call.is_misaddressed).count();
     audit.expect(&BATCH, missing == 0, || {
-        Fault::new(format!("{what}: {missing} of its members got no response of their own"))
+        let refusal = members().find(|call| call.kind == Kind::Request && call.is_misaddressed && call.is_error());
+        let words = refusal.map_or(String::new(), |call| format!("; it was refused{}", with_error(call)));
+        Fault::new(format!("{what}: {missing} of its members got no response of their own{words}"))
     });
     // Another dialect may send the responses one by one, as events of a stream.
     let is_wrapped = matched.bodies.iter().any(|(_, body)| body.json().is_array());

@@ -132,20 +132,21 @@ fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
     for property in annotated {
         let (name, kind) = (property.get(ANNOTATION), property.get("type"));
         let mut kinds = kind.str().into_iter().chain(kind.strings()).filter(|kind| *kind != "null");
+        let rename = "Name the header with letters, digits and `-`, and differently for each property.";
         let problem = match name.str() {
-            Some(text) if !is_token(text) => Some("is not an HTTP token"),
-            Some(text) if !names.insert(text.to_ascii_lowercase()) => Some("is used twice"),
+            Some(text) if !is_token(text) => Some(("is not an HTTP token", rename)),
+            Some(text) if !names.insert(text.to_ascii_lowercase()) => Some(("is used twice", rename)),
             Some(_) if !plain.contains(&std::ptr::from_ref(property.anchor())) => {
-                Some("is not reached through `properties` alone")
+                Some(("is not reached through `properties` alone", "Move the annotation to a plain property."))
             }
-            Some(_) => kinds
-                .any(|kind| !["string", "integer", "boolean"].contains(&kind))
-                .then_some("is on a type that a header cannot carry"),
-            None => Some("is not a string"),
+            Some(_) => kinds.any(|kind| !["string", "integer", "boolean"].contains(&kind)).then_some((
+                "is on a type that a header cannot carry",
+                "Make the property a string, an integer or a boolean, or drop the annotation.",
+            )),
+            None => Some(("is not a string", rename)),
         };
-        audit.expect_none(
-            &HEADER,
-            problem.map(|problem| Fault::at(name, format!("the header {name} of {tool} {problem}")).cause(problem)),
-        );
+        let fault =
+            |(problem, fix)| Fault::at(name, format!("the header {name} of {tool} {problem}")).cause(problem).fix(fix);
+        audit.expect_none(&HEADER, problem.map(fault));
     }
 }

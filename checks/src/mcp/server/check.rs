@@ -7,6 +7,7 @@ use crate::engine::body::Body;
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::session::Step;
 use crate::engine::transcript::{Exchange, RequestHead};
+use crate::jsonrpc::faults::with_error;
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::Caller;
 use crate::mcp::surface::survey::Survey;
@@ -25,7 +26,8 @@ pub fn first_status(matched: &Matched, intent: &str) -> Option<u16> {
 }
 
 pub fn status_fault(matched: &Matched, status: u16, expected: &str) -> Fault<'static> {
-    Fault::new(format!("{} got HTTP {status}", matched.probe()))
+    let error = matched.calls.first().map(with_error).unwrap_or_default();
+    Fault::new(format!("{} got HTTP {status}{error}", matched.probe()))
         .expected(format!("HTTP {expected}"))
         .got(status)
         .cause(matched.intent())

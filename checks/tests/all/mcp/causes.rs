@@ -115,6 +115,20 @@ fn a_feature_that_fails_is_quoted_and_only_a_missing_one_is_to_be_implemented() 
 }
 
 #[test]
+fn a_refusal_with_another_code_needs_only_its_code_changed() {
+    let miscoded = Sent(|out| recode(out, "no such level", -32603));
+    finding(stdio(R4, miscoded), "M-log-level", "-32603, \"no such level\"", "Do so with error -32602");
+}
+
+#[test]
+fn a_tool_is_not_said_to_be_unlisted_when_the_list_failed() {
+    let run = stdio(R4, Sent(|out| fail(out, "tools/list", -32603)));
+    run.with(|run| run.options.calls.named = vec![("add".into(), None)])
+        .judge("mcp-tool-calls")
+        .says("`tools/list` failed");
+}
+
+#[test]
 fn only_what_is_listed_is_a_subject_and_counts_as_tried() {
     let offers = |run| -> Vec<_> {
         report(run).offers.iter().map(|offer| format!("{} of {} {}", offer.tried, offer.count, offer.kind)).collect()

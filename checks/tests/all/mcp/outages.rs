@@ -82,7 +82,7 @@ fn an_initialize_that_gets_500_is_named_and_is_an_error_if_an_older_one_works() 
             bare_status(out, 500);
         }
     });
-    assert_no_verdict(detected(server("http handshake", always)), "to `initialize`, HTTP 500");
+    assert_no_verdict(detected(server("http handshake", always)), "`initialize` got HTTP 500");
     let newest = Sent(|out| {
         if out.request["params"]["protocolVersion"] == R4.date() {
             bare_status(out, 500);

@@ -2,7 +2,7 @@ use serde_json::json;
 
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::rule::CheckInfo;
-use crate::engine::session::Step;
+use crate::engine::session::{Blocked, Step};
 use crate::json::schema::{self, Outcome, generate};
 use crate::jsonrpc::faults::{outcome_fault, outcome_in_words};
 use crate::jsonrpc::matching::Matched;
@@ -45,6 +45,9 @@ pub static CHECK: Check = Check {
 
 fn probe(prober: &mut Prober) -> Step {
     let calls = prober.settings.calls.clone();
+    if prober.survey.tools().pages.is_empty() && (calls.read_only || !calls.named.is_empty()) {
+        return Err(Blocked("`tools/list` failed, so no tool is known".into()));
+    }
     // The tools of one era need not be those of the other, so only the first revision decides this.
     if let Some((name, _)) = calls
         .named

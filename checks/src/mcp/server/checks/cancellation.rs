@@ -6,6 +6,7 @@ use crate::engine::judge::{Audit, Fault};
 use crate::engine::rule::CheckInfo;
 use crate::engine::session::Step;
 use crate::engine::skip::SkipReason;
+use crate::jsonrpc::faults::with_error;
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::Caller;
 use crate::jsonrpc::wire::notification;
@@ -54,8 +55,11 @@ fn expect(_: &Survey, matched: &Matched, audit: &mut Audit) {
     let is_answered = matched.calls[0].reply.exists() && !matched.calls[0].is_posted();
     audit.expect(&IGNORED, matched.requests().any(|sentinel| sentinel.reply.exists()) && !is_answered, || {
         match is_answered {
-            true => Fault::at(matched.calls[0].reply, format!("{} was answered", matched.probe()))
-                .fix("Send nothing for a cancellation, not even an error."),
+            true => Fault::at(
+                matched.calls[0].reply,
+                format!("{} was answered{}", matched.probe(), with_error(&matched.calls[0])),
+            )
+            .fix("Send nothing for a cancellation, not even an error."),
             false => Fault::new(format!("no answer after {}: {}", matched.probe(), matched.silence(last))),
         }
     });
