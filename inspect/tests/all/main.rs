@@ -20,5 +20,6 @@ mod reports;
 mod scratch;
 mod secrets;
 mod stored;
+mod subjects;
 mod support;
 mod vectors;
