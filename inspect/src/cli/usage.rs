@@ -16,8 +16,9 @@ pub fn explain(mut error: Error) -> u8 {
         _ => ContextKind::InvalidValue,
     };
     if let Some(ContextValue::String(word)) = error.get(quoted).cloned() {
-        let is_stray = error.kind() == ErrorKind::UnknownArgument && follows_a_credential(&word);
-        let is_hidden = is_stray || secrets::looks_like_credential(&word);
+        let is_flag = word.starts_with("--") && word.bytes().all(|byte| byte == b'-' || byte.is_ascii_lowercase());
+        let is_stray = error.kind() == ErrorKind::UnknownArgument && takes_a_credential();
+        let is_hidden = !is_flag && (is_stray || secrets::looks_like_credential(&word));
         error.insert(quoted, ContextValue::String(if is_hidden { REDACTED.into() } else { escape(&word) }));
         if is_hidden {
             // The usual tip quotes the word again.
@@ -30,10 +31,8 @@ pub fn explain(mut error: Error) -> u8 {
     error.exit_code() as u8
 }
 
-/// Whether a word may be the rest of a header, a variable or a token that the shell has split.
-fn follows_a_credential(word: &str) -> bool {
-    let line: Vec<_> = std::env::args_os().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
-    let takes_one = |flag: &String| ["-H", "--header", "--env", "--bearer"].iter().any(|name| flag.starts_with(name));
-    let is_long_flag = word.starts_with("--") && word.bytes().all(|byte| byte == b'-' || byte.is_ascii_lowercase());
-    !is_long_flag && line.iter().any(takes_one)
+/// Whether the command line has a header, a variable or a token, which the shell may have split.
+fn takes_a_credential() -> bool {
+    let flags = ["-H", "--header", "--env", "--bearer"];
+    std::env::args_os().any(|word| flags.iter().any(|flag| word.to_string_lossy().starts_with(flag)))
 }

@@ -47,6 +47,7 @@ fn an_env_file_is_read_as_an_editor_reads_it() {
         let text = format!("# it's a comment\n\n{line}\nZ=z");
         let expected = Ok(vec![("A".into(), value.into()), ("Z".into(), "z".into())]);
         assert_eq!(variables(&text), expected);
+        assert_eq!(variables(&text.replace('\n', "\r")), expected);
         assert_eq!(variables(&format!("\u{feff}{}", text.replace('\n', "\r\n"))), expected);
     }
     for line in ["B=\"hush\nC=1", "hush", "B: hush", "B='a' hush"] {

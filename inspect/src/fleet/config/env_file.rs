@@ -9,7 +9,8 @@ use crate::files::{problem_at, read_text};
 const MASK: u32 = 0xF0000;
 
 pub fn read(path: &Path) -> Result<Vec<(String, String)>, Error> {
-    let text: String = read_text(path)?.lines().map(|line| masked(line) + "\n").collect();
+    let text: String =
+        read_text(path)?.replace("\r\n", "\n").split(['\r', '\n']).map(|line| masked(line) + "\n").collect();
     let settings = dotenvy::from_read_iter(text.as_bytes()).map(|setting| match setting {
         Ok((name, value)) => Ok((name, value.chars().map(unmask).collect())),
         // The error holds the line, and the line may hold a secret.
