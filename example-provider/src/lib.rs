@@ -87,7 +87,10 @@ pub fn check_arguments(arguments: &[String]) -> Result<()> {
 
 /// Runs the program. The first word is its name.
 pub fn main(words: impl Iterator<Item = OsString>) -> ExitCode {
-    let args = parse(words.collect()).unwrap_or_else(|error| error.exit());
+    let args = parse(words.collect()).unwrap_or_else(|usage| match usage.print() {
+        Ok(()) => std::process::exit(usage.exit_code()),
+        Err(error) => serve::stdout_failed(&error),
+    });
     let mode = args.misbehave.as_deref().or(args.variant.as_deref());
     let served = match args.protocol {
         Protocol::Cgp => cgp::serve(args.root.as_deref(), args.http.as_deref(), mode, args.dial),

@@ -19,9 +19,18 @@ pub struct Output {
 
 fn write(bytes: &[u8]) {
     let mut stdout = std::io::stdout().lock();
-    if stdout.write_all(bytes).and_then(|()| stdout.flush()).is_err() {
+    if let Err(error) = stdout.write_all(bytes).and_then(|()| stdout.flush()) {
+        stdout_failed(&error);
+    }
+}
+
+/// A closed pipe is the reader's choice, and no failure.
+pub fn stdout_failed(error: &std::io::Error) -> ! {
+    if error.kind() == std::io::ErrorKind::BrokenPipe {
         scratch::exit(0);
     }
+    eprintln!("example-provider: stdout cannot be written: {error}");
+    scratch::exit(2)
 }
 
 impl Output {

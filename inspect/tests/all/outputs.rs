@@ -146,7 +146,9 @@ fn regressions_are_not_saved_over_a_file_that_the_suite_does_not_list() {
 fn a_full_stdout_is_exit_2_and_the_files_are_still_written() {
     let folder = tempfile::tempdir().unwrap();
     let lines = [format!("{QUICK} --json --record r"), QUICK.into(), "demo -i".into(), "replay r".into()];
-    for line in lines.iter().map(String::as_str).chain(["explain", "completions bash", "--help", "--version"]) {
+    for line in
+        lines.iter().map(String::as_str).chain(["explain", "completions bash", "--help", "example-provider --help"])
+    {
         let run = shell(folder.path(), &format!("inspect {line} > /dev/full"));
         assert!(run.code == 2 && run.stderr.contains("stdout cannot be written: No space"), "{line}: {}", run.stderr);
     }
