@@ -89,7 +89,11 @@ impl<'s, 'a> Cgp<'s, 'a> {
         if !self.prober.survey.capability("verify").is_true() {
             return Err(Blocked("the provider does not declare `verify`".into()));
         }
-        let identity = |frame: &Value| json!({"provider_id": self.prober.survey.name(), "frame_id": frame["id"], "content_digest": frame["content_digest"]});
+        let name = self.prober.survey.name();
+        let identity = |frame: &Value| {
+            let digest = &frame["content_digest"];
+            json!({"provider_id": name, "frame_id": frame["id"], "content_digest": digest})
+        };
         let frames: Vec<_> = self.chosen(which)?.into_iter().map(identity).collect();
         let request = self.prober.envelope("verify", "request", json!({"frames": frames}));
         let exchange = self.prober.ask("verify", "a typed verify", request)?;
