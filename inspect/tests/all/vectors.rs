@@ -2,8 +2,7 @@ use std::fs;
 use std::path::Path;
 
 use futures_util::{SinkExt, StreamExt};
-use inspect::checks::engine::skip::SkipKind;
-use inspect::{Options, Status, Target};
+use inspect::Status;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
@@ -188,17 +187,16 @@ fn frames_beyond_what_is_kept_are_left_over_and_are_not_compared() {
 #[test]
 fn a_finding_has_its_case_as_subject_and_a_skip_has_a_kind() {
     let folder = sample();
-    let judged = |target: Target| {
-        let (suite, options) = (inspect::vectors::load_pinned(folder.path()).unwrap(), Options::default());
-        inspect::vectors::run_suite(&suite, &Default::default(), &target, &options, &mut (), &mut |_, _| {}).unwrap()
-    };
-    let wrong = judged(Target::stdio(provider(&["--protocol", "vectors", "--misbehave", "wrong-error-code"])));
-    assert_eq!(wrong.check("refused").unwrap().findings[0].subject.as_deref(), Some("case refused"));
+    let first = |run: Run| serde_json::from_str::<Value>(&run.stdout).unwrap()["checks"][0].take();
+    let subject = |run: Run| first(run)["findings"][0]["subject"].take();
+    let refused = ["run", ".", "--only", "refused"];
+    assert_eq!(subject(vectors(&folder, &[&refused, &ADAPTER, &["--misbehave", "wrong-error-code"]])), "case refused");
     let url = http_server(|_, stream| respond(stream, 200, "", r#"{"id":"refused","unsupported":true}"#));
-    assert_eq!(judged(Target::http(url)).check("refused").unwrap().skipped, Some(SkipKind::Unsupported));
+    assert_eq!(first(vectors(&folder, &[&refused, &["--url", &url]]))["skipped"], "unsupported");
+    let session = [&["session", "--json", "."][..], &ADAPTER, &["--misbehave", "hide-a-feature"]].concat();
+    assert_eq!(subject(inspect_in(folder.path(), &session)), "case sample#0");
     edit(&folder, "cases.json", |file| file["cases"][1]["tags"] = json!([]));
-    let verified = inspect::vectors::verify_suite(folder.path()).unwrap();
-    assert_eq!(verified.checks[0].findings[0].subject.as_deref(), Some("case cases.json"));
+    assert_eq!(subject(vectors(&folder, &[&["verify", "."]])), "case cases.json");
 }
 
 /// A WebSocket peer that answers the nth frame with the nth list.
