@@ -81,7 +81,7 @@ fn serving(frames: Vec<Value>, edit: Edit) -> Run {
 fn full_report(mut run: Run, check: &str) -> FullReport {
     run.options.selection = Selection::new(&[check.into()], &[]).unwrap();
     let settings = Settings::from(run.options);
-    inspect_checks::run::probe(&mut run.link, &settings, &mut ()).full_report(&settings.reporting(String::new()))
+    inspect_checks::run::probe(&mut run.link, &settings, &mut ()).full_report(&Default::default())
 }
 
 /// The fix of the first finding of `check`.
