@@ -28,7 +28,7 @@ pub fn run(command: &FixturesCommand) -> Result<u8> {
     match command {
         FixturesCommand::Verify { dir, output } => {
             let files = dir.read_dir().into_iter().flatten().flatten().map(|entry| entry.path());
-            output.prepare(&Uses::default().reading("a file of the set", files))?.publish(fixtures::verify(dir)?)
+            output.prepare(&Uses::default().reading("a file of the set", files))?.publish(fixtures::full_report(dir)?)
         }
         FixturesCommand::Generate { dir } => Ok(fixtures::generate(dir).map(|()| 0)?),
     }

@@ -43,5 +43,5 @@ pub fn run(args: &HostArgs) -> Result<u8> {
     let selection = Selection::new(&args.only, &args.skip)?;
     let options = Options { timeout: args.timeout, selection, deny_warnings: args.deny_warnings, ..Options::default() };
     let output = args.output.prepare(&Uses::default().running(&args.adapter))?.denying_warnings(args.deny_warnings);
-    output.publish(adapter(&args.adapter, options)?.judge()?)
+    output.publish(adapter(&args.adapter, options)?.full_report()?)
 }

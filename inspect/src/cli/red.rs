@@ -79,7 +79,7 @@ pub fn run(args: &RedArgs) -> Result<u8> {
     };
     let subjects = suites.into_iter().map(|suite| args.subject(suite)).collect::<Result<Vec<_>>>()?;
     let (output, progress) = (args.output.prepare(&Uses::default().running(&args.provider))?, Progress::new());
-    let report = red::run(format!("red: {target}"), &subjects, &|name, total| progress.step(name, total));
+    let report = red::full_report(format!("red: {target}"), &subjects, &|name, total| progress.step(name, total));
     drop(progress);
     output.publish(report)
 }

@@ -2,7 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use inspect_checks::{CheckReport, Status, catalog};
+use inspect_checks::engine::report::FullCheck;
+use inspect_checks::engine::skip::SkipReason;
+use inspect_checks::{Status, catalog};
 
 /// A suite and one of its rules.
 type Aim = (String, String);
@@ -16,7 +18,7 @@ pub struct Coverage {
 
 impl Coverage {
     /// Takes in the row of a mode that aims at `rule`.
-    pub fn note(&mut self, suite: &str, rule: &str, row: &CheckReport) {
+    pub fn note(&mut self, suite: &str, rule: &str, row: &FullCheck) {
         let aim = (suite.to_owned(), rule.to_owned());
         match row.status {
             Status::Pass => _ = self.shown.insert(aim),
@@ -26,7 +28,7 @@ impl Coverage {
     }
 
     /// Passes when every rule was shown, and is skipped when only this system kept some from it.
-    pub fn row(&self, suite: &str) -> CheckReport {
+    pub fn row(&self, suite: &str) -> FullCheck {
         let checks = catalog::checks_of(suite);
         let rules: BTreeSet<_> = checks.iter().flat_map(|check| check.rules).map(|rule| rule.id).collect();
         let mut unshown: BTreeMap<Option<&String>, Vec<&str>> = BTreeMap::new();
@@ -41,11 +43,11 @@ impl Coverage {
             Some(why) => format!("{} not shown: {why}", rules.join(", ")),
         });
         let gaps = gaps.collect::<Vec<_>>().join("; ");
-        let (status, evidence) = match unshown.keys().next() {
-            None => (Status::Pass, format!("each of the {} rules has a mode that was caught", rules.len())),
-            Some(None) => (Status::Fail, gaps),
-            Some(Some(_)) => (Status::Skipped, gaps),
-        };
-        CheckReport::new(format!("coverage-{suite}"), status, evidence)
+        let (name, count) = (format!("coverage-{suite}"), rules.len());
+        match unshown.keys().next() {
+            None => FullCheck::new(name, Status::Pass, format!("each of the {count} rules has a mode that was caught")),
+            Some(None) => FullCheck::new(name, Status::Fail, gaps),
+            Some(Some(_)) => FullCheck::skipped(name, SkipReason::unsupported(gaps)),
+        }
     }
 }

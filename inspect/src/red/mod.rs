@@ -12,4 +12,4 @@ pub use adapter::VectorAdapter;
 pub use help::Mode;
 pub use program::serve;
 pub use subject::{Provider, Subject};
-pub use suite::run;
+pub use suite::{full_report, run};

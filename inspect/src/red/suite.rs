@@ -1,6 +1,8 @@
 //! Runs each subject honestly, in each legal variant and in each mode.
 
-use inspect_checks::{CheckReport, Report, Status, Verdict};
+use inspect_checks::engine::report::FullCheck;
+use inspect_checks::engine::skip::SkipReason;
+use inspect_checks::{FullReport, Report, Status, Verdict};
 
 use super::coverage::Coverage;
 use super::help::{self, Mode};
@@ -10,6 +12,15 @@ use crate::parallel;
 
 /// Runs each subject honestly and in every mode. Each mode is one check of the report.
 pub fn run(target: String, subjects: &[Box<dyn Subject>], progress: &(dyn Fn(&str, usize) + Sync)) -> Report {
+    full_report(target, subjects, progress).into()
+}
+
+/// The same with the full report.
+pub fn full_report(
+    target: String,
+    subjects: &[Box<dyn Subject>],
+    progress: &(dyn Fn(&str, usize) + Sync),
+) -> FullReport {
     let (mut rows, mut coverage, mut suites) = (Vec::new(), Coverage::default(), Vec::new());
     for subject in subjects {
         match run_subject(subject.as_ref(), progress, &mut coverage) {
@@ -23,12 +34,12 @@ pub fn run(target: String, subjects: &[Box<dyn Subject>], progress: &(dyn Fn(&st
                 rows.append(&mut found);
                 suites.push((suite, subject.is_bundled()));
             }
-            Err(reason) => return Report::new(target, "unknown", rows, Some(reason)),
+            Err(reason) => return FullReport::new(target, "unknown", rows, Some(reason)),
         }
     }
     rows.extend(suites.iter().filter(|(_, bundled)| *bundled).map(|(suite, _)| coverage.row(suite)));
     let names: Vec<_> = suites.into_iter().map(|(suite, _)| suite).collect();
-    Report::new(target, &names.join(","), rows, None)
+    FullReport::new(target, &names.join(","), rows, None)
 }
 
 /// The name of the subject's suite, and its rows.
@@ -36,7 +47,7 @@ fn run_subject(
     subject: &dyn Subject,
     progress: &(dyn Fn(&str, usize) + Sync),
     coverage: &mut Coverage,
-) -> Result<(String, Vec<CheckReport>), String> {
+) -> Result<(String, Vec<FullCheck>), String> {
     let help = subject.help()?;
     let modes = help::modes(&help, "--misbehave");
     if modes.is_empty() {
@@ -64,16 +75,16 @@ fn run_subject(
         let mode = &listed.mode;
         progress(&mode.name, jobs.len());
         if let Some(reason) = subject.obstacle(mode) {
-            return CheckReport::new(inspect_checks::clean::escape(&mode.name), Status::Skipped, reason);
+            return FullCheck::skipped(inspect_checks::clean::escape(&mode.name), SkipReason::unsupported(reason));
         }
         let flag = if *role == Role::Variant { "--variant" } else { "--misbehave" };
         let runs = subject.run(&[flag, &mode.name], mode);
         match role {
-            Role::Broken => caught(listed, &runs, &baseline, subject.is_bundled()),
-            _ => accepted(&mode.name, &runs, *role, true),
+            Role::Broken => caught(listed, &runs, &baseline, subject.is_bundled()).into(),
+            _ => accepted(&mode.name, &runs, *role, true).into(),
         }
     });
-    let mut rows = vec![accepted(&format!("honest-{suite}"), &baseline, Role::Honest, subject.is_bundled())];
+    let mut rows = vec![accepted(&format!("honest-{suite}"), &baseline, Role::Honest, subject.is_bundled()).into()];
     for ((_, listed), row) in jobs.iter().zip(results) {
         if let Some(aim) = listed.mode.rules.first() {
             coverage.note(&suite, aim, &row);

@@ -120,7 +120,8 @@ fn observe(matched: &Matched, audit: &mut Audit) {
 }
 
 fn expect_served(matched: &Matched, audit: &mut Audit) {
-    if !audit.is_own() {
+    // A control only tries another way to search, and has no tight budget.
+    if !audit.is_own() || matched.exchange.intent == "control" {
         return;
     }
     for pair in matched.pairs.iter().filter(|pair| pair.reply.is_some()) {
