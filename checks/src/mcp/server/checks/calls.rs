@@ -139,9 +139,11 @@ fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
                     .expect(&CALLABLE, !call.is_error(), || outcome_fault(call, matched.probe()).expected("a result"))
             }
             "invalid-call" if call.is_error() || is_complete(call) => {
-                if audit.expect(&VALIDATES, call.is_error() || failed, || {
+                let is_refused = call.is_error() || failed;
+                audit.expect(&VALIDATES, is_refused, || {
                     outcome_fault(call, matched.probe()).expected("an error, or isError")
-                }) {
+                });
+                if is_refused {
                     audit.expect(&REFUSAL_FORM, failed, || {
                         outcome_fault(call, matched.probe()).expected("a result with isError")
                     });
