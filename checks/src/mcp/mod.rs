@@ -1,8 +1,9 @@
 //! The Model Context Protocol. Citations are pages of its specification.
 //!
 //! Imports point down this list: `server` probes a server, `observe` has the rules that any traffic can show,
-//! `surface` learns what a server offers, and `wire` knows the revisions, messages and headers.
+//! `apps` knows what real apps refuse, `surface` learns what a server offers, and `wire` knows the revisions, messages and headers.
 
+pub(crate) mod apps;
 pub(crate) mod observe;
 pub(crate) mod sdk;
 pub(crate) mod server;
@@ -11,6 +12,7 @@ pub(crate) mod wire;
 
 pub use crate::released::mcp::*;
 pub use crate::settings::{Calls, Revision, Revisions};
+pub use apps::hosts::APPS;
 pub use server::checks::prompts::required_arguments;
 pub use server::detection::{Detection, await_hello, hello};
 pub use server::prober::Prober;

@@ -10,6 +10,8 @@ pub struct Settings {
     pub options: Options,
     /// What the provider inherits from its SDK is shown, but does not fail the run.
     pub allow_inherited: bool,
+    /// MCP: what these apps, of [`mcp::APPS`], would refuse is an error. Without it, that is a warning for every app.
+    pub works_in: Option<Vec<String>>,
 }
 
 impl From<Options> for Settings {
@@ -36,5 +38,6 @@ impl Settings {
         reporting.selection = self.options.selection.clone().within(std::mem::take(&mut reporting.selection));
         reporting.deny_warnings |= self.options.deny_warnings;
         reporting.allow_inherited |= self.allow_inherited;
+        reporting.works_in = self.works_in.clone().or(reporting.works_in.take());
     }
 }

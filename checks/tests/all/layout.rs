@@ -20,7 +20,7 @@ const LAYERS: [(&str, &[&[&str]]); 3] = [
         ],
     ),
     ("jsonrpc/", &[&["server"], &["observe"], &["faults"], &["matching"], &["wire"]]),
-    ("mcp/", &[&["server"], &["observe"], &["sdk"], &["surface"], &["wire"]]),
+    ("mcp/", &[&["server"], &["observe"], &["sdk", "apps"], &["surface"], &["wire"]]),
 ];
 const NOT_YET: &[&str] = &["cli"];
 
@@ -188,7 +188,7 @@ fn a_protocol_gets_only_its_own_settings() {
 
 #[test]
 fn an_observing_rule_knows_nothing_of_probes() {
-    let observes = |module: &str| module.split('/').any(|step| step == "observe");
+    let observes = |module: &str| module.split('/').any(|step| ["observe", "apps"].contains(&step));
     assert_none(naming(&[".intent", ".probe", ".answered(", ".is_own("], observes));
 }
 

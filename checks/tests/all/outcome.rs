@@ -53,7 +53,9 @@ impl Run {
     /// Sends the probes of the checks `among`, or of all if that is empty.
     pub fn judge_among(mut self, check: &'static str, among: &[&str]) -> Outcome {
         let only: Vec<_> = among.iter().map(|name| name.to_string()).collect();
-        self.options.selection = Selection::new(&only, &[]).unwrap();
+        // The test servers page their tools, which an app minds.
+        let skip = Vec::from_iter((check != "mcp-apps").then(|| "mcp-apps".to_owned()));
+        self.options.selection = Selection::new(&only, &skip).unwrap();
         let mut seen = Exchanges(Vec::new());
         let terms = Terms { selection: self.options.selection.clone(), ..Terms::default() };
         let report = inspect_checks::run(&mut self.link, &self.options, &mut seen).report(&terms);
@@ -165,6 +167,9 @@ pub fn pin<Edit: 'static>(
         honest_probes.push(probes);
     }
     for mode in modes.filter(|mode| !NEED_A_PROCESS.contains(&mode.name) && !mode.needs.contains("fuzz")) {
+        if check == "mcp-apps" && !mode.needs.contains("apps") {
+            continue;
+        }
         let mut trips = mode.trips.split(' ');
         let (aim, rule) = (trips.next(), trips.next());
         if rule.is_some() && aim != Some(check) {

@@ -76,8 +76,8 @@ static SESSION: Table = modes! {
 };
 
 pub fn tool(out: &mut Outgoing, member: &str, value: Value) {
-    if out.reply["result"]["tools"][0]["name"] == "quote" {
-        put(out, "/result/tools/0", member, value);
+    if let Some(quote) = items(&mut out.reply, "/result/tools").find(|tool| tool["name"] == "quote") {
+        quote[member] = value;
     }
 }
 
@@ -103,7 +103,7 @@ static LISTS: Table = modes! {
     "ignore-bad-cursor", "mcp-pagination M-bad-cursor (warning)", "Start over on a cursor that it never gave" => Asked(|request, _| if request["params"]["cursor"].as_str().is_some_and(|cursor| !cursor.starts_with("from-")) { remove(request, "/params/cursor") });
     "silent-list-change", "mcp-pagination M-list-changed (warning)", "Change the tools without announcing it" ["stdio 2025-11-25"] => Sent(|out| if out.reply["result"]["tools"][0]["name"] == "add" && nth() > 0 { set(&mut out.reply, "/result/tools/0/name", "plus") });
     "untyped-input-schema", "mcp-messages M-shape", "Give a tool an input schema that is not of an object" => Sent(|out| tool(out, "inputSchema", json!({})));
-    "invalid-schema", "mcp-tools M-schema", "Use a type that JSON Schema lacks, on the last page" => Sent(|out| input_schema(out, json!({"type": "str"})));
+    "invalid-schema", "mcp-tools M-schema", "Use a type that JSON Schema lacks, on the last page" ["pages"] => Sent(|out| input_schema(out, json!({"type": "str"})));
     "draft-04-keyword", "mcp-tools M-schema", "Use a boolean `exclusiveMinimum` without naming its dialect" => Sent(|out| input_schema(out, json!({"minimum": 0, "exclusiveMinimum": true})));
     "invalid-schema-early", "mcp-tools M-schema-early (warning)", "An invalid schema in an early revision" ["2025-06-18"] => Sent(|out| input_schema(out, json!({"required": true})));
     "array-without-items", "mcp-tools M-schema-portable (warning)", "Leave `items` off an array" => Sent(|out| input_schema(out, json!({"type": "array"})));

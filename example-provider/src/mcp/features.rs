@@ -23,7 +23,6 @@ pub fn serve(
     before: &mut Vec<Value>,
 ) -> Answer {
     match method {
-        "tools/list" => page("tools", tools::definitions(revision), params),
         "tools/call" => tools::call(params, revision, tasks, before),
         "resources/list" => page(
             "resources",
@@ -51,6 +50,12 @@ pub fn serve(
         "completion/complete" => complete(params),
         _ => Err(error(-32601, "Method not found")),
     }
+}
+
+/// Some apps read only the first page of tools, so those are paged only on demand.
+pub fn list_tools(revision: &str, is_paged: bool, params: &Value) -> Answer {
+    let tools = tools::definitions(revision);
+    if is_paged || params.get("cursor").is_some() { page("tools", tools, params) } else { Ok(json!({"tools": tools})) }
 }
 
 fn page(member: &str, items: Vec<Value>, params: &Value) -> Answer {

@@ -1,5 +1,6 @@
 //! An MCP server for all five revisions, over stdio, Streamable HTTP and HTTP+SSE.
 
+mod app_faults;
 pub mod faults;
 mod features;
 mod http;
@@ -26,12 +27,17 @@ const VERSION_KEY: &str = "io.modelcontextprotocol/protocolVersion";
 const LEVELS: [&str; 8] = ["debug", "info", "notice", "warning", "error", "critical", "alert", "emergency"];
 
 pub fn modes() -> impl Iterator<Item = &'static Mode<Edit>> {
-    rpc::faults::SHARED.iter().chain(faults::TABLES.iter().copied().flatten()).chain(http_faults::HTTP)
+    rpc::faults::SHARED
+        .iter()
+        .chain(faults::TABLES.iter().copied().flatten())
+        .chain(http_faults::HTTP)
+        .chain(app_faults::APPS)
 }
 
 pub struct Server {
     edit: Option<Edit>,
-    /// The mode's needs: `stateless` drops the handshake, `sse` picks the old transport, `token` protects the server.
+    /// The mode's needs: `stateless` drops the handshake, `sse` picks the old transport, `token` protects the server,
+    /// and `pages` pages the tools.
     needs: &'static str,
     state: Mutex<State>,
 }
@@ -122,6 +128,7 @@ impl Server {
             (method, Some(WITH_TASKS)) if method.starts_with("tasks/") => {
                 tools::manage_task(method, params, &mut self.state().tasks)
             }
+            ("tools/list", Some(revision)) => features::list_tools(revision, self.needs.contains("pages"), params),
             (method, Some(revision)) => features::serve(method, params, revision, &mut self.state().tasks, before),
         }
     }
@@ -148,6 +155,7 @@ impl Server {
                 before.push(notification("notifications/subscriptions/acknowledged", params));
                 return None;
             }
+            "tools/list" => features::list_tools(STATELESS, self.needs.contains("pages"), params),
             _ => features::serve(method, params, STATELESS, &mut HashMap::new(), before),
         };
         Some(answer.map(|mut result| {

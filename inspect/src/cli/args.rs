@@ -4,8 +4,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use anyhow::{Context, Result, ensure};
+use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
-use inspect::checks::mcp::{Calls, Revisions};
+use inspect::checks::mcp::{APPS, Calls, Revisions};
 use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Settings, Stdio, Target};
 
@@ -115,6 +116,10 @@ pub struct SelectArgs {
     /// Show what the provider inherits from its SDK, but do not let it fail the run
     #[arg(long)]
     allow_inherited: bool,
+    /// MCP: what these apps would refuse is an error [default: a warning, for every app]
+    #[arg(long, value_name = "APPS", value_delimiter = ',', ignore_case = true)]
+    #[arg(value_parser = PossibleValuesParser::new(["all", "none"].into_iter().chain(APPS)))]
+    works_in: Vec<String>,
 }
 
 #[derive(Args)]
@@ -260,6 +265,9 @@ impl SelectArgs {
         let selection = Selection::new(&self.only, &self.skip)?;
         let mut settings = Settings::from(Options { selection, deny_warnings: self.deny_warnings, ..options });
         settings.allow_inherited = self.allow_inherited;
+        let is_named = |app: &&str| self.works_in.iter().any(|name| [*app, "all"].contains(&&*name.to_lowercase()));
+        settings.works_in =
+            (!self.works_in.is_empty()).then(|| APPS.into_iter().filter(is_named).map(Into::into).collect());
         Ok(settings)
     }
 }
@@ -282,11 +290,12 @@ impl ProbeArgs {
 
     /// The flags that were given and that mean nothing in this protocol.
     pub fn foreign_to(&self, protocol: &str) -> Vec<&'static str> {
-        let flags: [(_, _, &[&str]); 5] = [
+        let flags: [(_, _, &[&str]); _] = [
             ("--query", self.query.is_some(), &["mcp", "jsonrpc"]),
             ("--revision", self.revision.is_some(), &["cgp", "jsonrpc"]),
             ("--call", !self.call.is_empty(), &["cgp", "jsonrpc"]),
             ("--call-read-only", self.call_read_only, &["cgp", "jsonrpc"]),
+            ("--works-in", !self.select.works_in.is_empty(), &["cgp", "jsonrpc"]),
             ("--fuzz", self.fuzz > 0, &["jsonrpc"]),
         ];
         let foreign = flags.into_iter().filter(|(_, is_given, lacking)| *is_given && lacking.contains(&protocol));
@@ -306,6 +315,7 @@ impl ProbeArgs {
             flag("--root", self.root.as_ref().map(|root| root.display())),
             switch("--deny-warnings", self.select.deny_warnings),
             switch("--allow-inherited", self.select.allow_inherited),
+            flag("--works-in", Some(self.select.works_in.join(",")).filter(|apps| !apps.is_empty())),
             self.call.iter().flat_map(|call| flag("--call", Some(call))).collect(),
             switch("--call-read-only", self.call_read_only),
             self.limits.flags(),

@@ -35,13 +35,17 @@ pub fn complain(message: &str) {
 fn write(stream: impl RawStream + AsLockedWrite, text: &str) -> io::Result<()> {
     // Colour goes first: without it, a command may come to stand at the start of its line.
     let text = if AutoStream::choice(&stream) == ColorChoice::Never { plain(text) } else { inert(text) };
-    let mut stream = AutoStream::auto(stream);
+    // What is left of the colour is wanted, so the stream need not look for it again.
+    let mut stream = AutoStream::always(stream);
     stream.write_all(text.as_bytes())?;
     stream.flush()
 }
 
 /// The text without its colours, and [`inert`].
 pub fn plain(text: &str) -> String {
+    if !text.contains('\x1b') {
+        return inert(text);
+    }
     // JSON may hold a bare DEL, which would be taken for a part of the colouring.
     inert(&anstream::adapter::strip_str(&text.replace('\x7f', r"\u007f")).to_string())
 }
@@ -51,16 +55,19 @@ pub fn plain(text: &str) -> String {
 /// The new spelling is JSON's own, and JSON has these marks only in strings, so it keeps its value.
 pub fn inert(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
-    let mut is_line_start = true;
-    for (at, c) in text.char_indices() {
-        let rest = &text[at..];
+    let mut copied = 0;
+    let marks = text.match_indices("::").chain(text.match_indices('#')).map(|(at, _)| at);
+    for at in marks.collect::<std::collections::BTreeSet<_>>() {
+        let (before, rest) = text.split_at(at);
+        let blanks = before.trim_end_matches(|c: char| c.is_whitespace() && !"\r\n".contains(c));
         let opens_command = |name: &str| name.trim_start_matches(|c: char| c.is_ascii_alphabetic()).starts_with('[');
-        match c {
-            ':' if is_line_start && rest.starts_with("::") => safe.push_str(r"\u003a"),
-            '#' if rest.strip_prefix("##").is_some_and(opens_command) => safe.push_str(r"\u0023"),
-            _ => safe.push(c),
-        }
-        is_line_start = matches!(c, '\n' | '\r') || (is_line_start && c.is_whitespace());
+        let spelling = match rest.strip_prefix("##") {
+            Some(name) if opens_command(name) => r"\u0023",
+            None if rest.starts_with(':') && (blanks.is_empty() || blanks.ends_with(['\r', '\n'])) => r"\u003a",
+            _ => continue,
+        };
+        safe.extend([&text[copied..at], spelling]);
+        copied = at + 1;
     }
-    safe
+    safe + &text[copied..]
 }

@@ -4,9 +4,11 @@ use askama::Template;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use inspect_checks::engine::report::{Cell, Declared, FullCheck, FullFinding, FullReport};
 use inspect_checks::json::Node;
+use inspect_checks::run::clause_link;
 use inspect_checks::{Level, Report, Status, Verdict};
 use sha2::{Digest, Sha256};
 
+use super::apps::notes;
 use super::gathered::{Gathered, Inherited, findings};
 use super::wording::{Standing, details, headline, identity, link, rows_by_weight, skips_by_reason, tables, tally};
 
@@ -21,6 +23,7 @@ struct Page<'a> {
     headline: &'static str,
     identity: Option<String>,
     tally: String,
+    notes: Vec<String>,
     /// The provider's own findings, then those of each SDK.
     groups: Vec<Group<'a>>,
     tables: Vec<Table<'a>>,
@@ -75,6 +78,7 @@ pub fn page(report: &FullReport) -> String {
         headline: headline(report),
         identity: identity(report),
         tally: tally(report),
+        notes: notes(report, true),
         groups: own.into_iter().chain(inherited.iter().map(folded)).collect(),
         tables: tables(report).map(table).collect(),
         style: STYLE,
@@ -118,6 +122,11 @@ impl Page<'_> {
     fn pieces<'t>(&self, text: &'t str) -> Vec<(&'t str, bool)> {
         let is_paired = text.matches('`').count().is_multiple_of(2);
         if is_paired { text.split('`').zip([false, true].into_iter().cycle()).collect() } else { vec![(text, false)] }
+    }
+
+    /// A saved report may have anything in place of an address.
+    fn address(&self, evidence: &str) -> Option<String> {
+        clause_link(evidence, None)
     }
 
     fn capabilities(&self, declared: &Declared) -> Vec<(String, String)> {

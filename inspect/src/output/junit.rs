@@ -6,6 +6,7 @@ use inspect_checks::basics::clean::escape;
 use inspect_checks::engine::report::{FullCheck, FullReport, Report, Verdict};
 use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
+use super::apps::{notes, works_in};
 use super::gathered::Gathered;
 use super::wording::{Standing, headline, plain_details, skips_by_reason, tally};
 
@@ -18,7 +19,7 @@ pub fn document(report: &FullReport) -> String {
     suite.add_property(("protocol", legal(&report.protocol).as_str()));
     suite.add_property(("verdict", report.verdict.words()));
     let summary = format!("{}: {}", headline(report), tally(report));
-    let notes = report.notes.iter().map(|note| format!("\nnote: {}", note.message));
+    let notes = works_in(report).into_iter().chain(notes(report, false)).map(|line| format!("\n{line}"));
     suite.set_system_out(legal(&(summary + &notes.collect::<String>())));
     // Readers tell cases apart by class and name, also across files.
     let class = legal(&report.target);

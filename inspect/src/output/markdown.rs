@@ -6,6 +6,7 @@ use inspect_checks::basics::clean::{escape, shorten};
 use inspect_checks::engine::report::{Declared, FullCheck, FullReport, Report, Status, Verdict};
 use inspect_checks::json::Node;
 
+use super::apps::{notes, works_in};
 use super::gathered::{Gathered, Inherited, findings};
 use super::wording::{Standing, details, headline, identity, link, rows_by_weight, skips_by_reason, tables, tally};
 
@@ -25,6 +26,7 @@ pub fn summary(report: &FullReport) -> String {
     let mut page = format!("## {sign} {}: {}\n\n", headline(report), code(&report.target));
     page.extend(identity(report).map(|line| format!("{}\n\n", code(&line))));
     page += &format!("Protocol {}: {}\n", code(&report.protocol), code(&tally(report)));
+    page.extend(works_in(report).map(|line| format!("\n{}\n", code(&line))));
     let reason = report.reason.iter().chain(&report.incomplete).take(1);
     let stale = report.baseline.iter().flat_map(|baseline| &baseline.stale);
     let (own, inherited) = findings(report);
@@ -32,7 +34,7 @@ pub fn summary(report: &FullReport) -> String {
         .chain(stale.map(|entry| format!("\nNo longer fails, so remove it from the baseline: {}\n", code(entry))))
         .chain(own.iter().map(finding))
         .chain(inherited.iter().map(from_sdk))
-        .chain(report.notes.iter().map(|note| format!("\nNote: {}\n", code(&note.message))))
+        .chain(notes(report, false).iter().map(|note| format!("\nNote: {}\n", code(note))).collect::<Vec<_>>())
         .chain(["\n### Checks\n".into()])
         .chain(report.declared.iter().map(declared))
         .chain(tables(report).flat_map(table));

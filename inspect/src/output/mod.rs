@@ -1,5 +1,6 @@
 //! Renderings of a report and of the rule catalogue. None of them decides anything.
 
+mod apps;
 mod gathered;
 pub mod html;
 pub mod junit;

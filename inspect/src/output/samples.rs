@@ -12,6 +12,7 @@ pub fn filled_with(text: &str) -> FullReport {
     let finding = json!({
         "rule": text, "level": "error", "message": text, "revision": text, "expected": text, "subject": text,
         "actual": text, "pointer": text, "count": 2, "request": text, "link": text,
+        "apps": [{"app": text, "host": text, "weight": "refuses", "effect": text, "evidence": text, "date": text}],
         "reply": Excerpt { before: text.into(), marked: text.into(), after: text.into() },
         "stderr": format!("{text}\n```\n\n# {text}"), "citation": text, "fix": text, "reproduce": text,
     });
@@ -26,6 +27,7 @@ pub fn filled_with(text: &str) -> FullReport {
         "format": 1, "target": text, "protocol": text, "verdict": "not-conformant", "reason": text,
         "declared": [{"name": text, "version": text, "revision": text, "capabilities": {text: text}}],
         "offers": [{"kind": text, "count": 2, "tried": 1, "verb": text, "flag": text}], "notes": [{"message": text}],
+        "works_in": {text: false},
         "checks": [{"name": "fine", "status": "pass", "evidence": text, "cells": cells}, failed],
     });
     serde_json::from_value(report).unwrap()

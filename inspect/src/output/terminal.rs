@@ -8,6 +8,7 @@ use inspect_checks::engine::report::{Declared, FullCheck, FullReport};
 use inspect_checks::json::Node;
 use inspect_checks::{Finding, Level, Report, Status, Verdict};
 
+use super::apps::{notes, works_in};
 use super::gathered::{Gathered, Inherited, findings, grouped};
 use super::wording::{Standing, headline, identity, plain_details, skip_counts, skips_by_reason, tables, tally};
 
@@ -46,7 +47,10 @@ pub fn show(out: &mut dyn Write, report: &FullReport, verbose: bool) -> Result<(
     }
     inherited.iter().try_for_each(|from| show_inherited(out, from, verbose))?;
     writeln!(out)?;
-    report.notes.iter().try_for_each(|note| writeln!(out, "{BOLD}note{BOLD:#}: {}", note.message))?;
+    for note in notes(report, verbose) {
+        writeln!(out, "{BOLD}note{BOLD:#}: {}", note.replace('\n', "\n  "))?;
+    }
+    works_in(report).iter().try_for_each(|line| writeln!(out, "{line}"))?;
     let counts = if lists_rows { Vec::new() } else { skip_counts(report) };
     for (index, line) in counts.iter().enumerate() {
         writeln!(out, "{DIM}{line}{}{DIM:#}", if index + 1 == counts.len() { " (-v lists them)" } else { "" })?;

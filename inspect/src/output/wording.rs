@@ -8,6 +8,7 @@ use inspect_checks::engine::rule::Level;
 use inspect_checks::engine::skip::SkipKind;
 use inspect_checks::run::{catalog, clause_link};
 
+use super::apps::obstacles;
 use super::gathered::{add_new, findings, grouped};
 
 /// How a check or a row stands, once its warnings and the baseline are taken into account. The heaviest comes first.
@@ -58,6 +59,7 @@ pub fn details(finding: &FullFinding) -> Vec<(&'static str, String)> {
         ("request", finding.request.clone()),
         ("reply", finding.reply.as_ref().map(|reply| format!("{}{}{}", reply.before, reply.marked, reply.after))),
         ("stderr", finding.stderr.clone()),
+        ("apps", obstacles(&finding.apps)),
         ("fix", Some(finding.fix.clone())),
         ("rule", catalog::find_rule(&finding.rule).map(|rule| rule.summary.into())),
         ("clause", Some(finding.citation.clone())),

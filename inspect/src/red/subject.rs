@@ -1,6 +1,8 @@
 //! What the red suite runs: a program with `--misbehave` modes.
 
-use inspect_checks::{Options, Report};
+use std::time::Duration;
+
+use inspect_checks::{Options, Report, Selection};
 
 use super::help::Mode;
 use super::program::{extended, help_of, serve};
@@ -9,6 +11,7 @@ use crate::{Endpoint, Error, Http, Stdio, Target};
 
 /// Reserved for documentation (RFC 5737). The namespace of a confined run holds it, like every address.
 const CONFINED_ADDRESS: &str = "192.0.2.1:9";
+const SLOW_START_LIMIT: Duration = Duration::from_secs(30);
 
 pub trait Subject: Sync {
     fn help(&self) -> Result<String, String>;
@@ -54,6 +57,13 @@ impl Subject for Provider {
         let needs = |word: &str| mode.needs.iter().any(|needed| needed == word);
         let mut options = self.options.clone();
         options.calls.read_only = self.is_bundled;
+        // Many faults also trouble an app, and so do some legal variants.
+        if self.is_bundled && !arguments.is_empty() && !needs("apps") {
+            options.selection = Selection::new(&[], &["mcp-apps".into()]).expect("a check of the catalogue");
+        }
+        if needs("slow") {
+            options.start_timeout = Some(SLOW_START_LIMIT);
+        }
         options.fuzz = if needs("fuzz") { 300 } else { 0 };
         options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
         let judge = |target: Target| judge_and_replay(&target, &options).map_err(|error| error.0);

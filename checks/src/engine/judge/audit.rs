@@ -6,7 +6,7 @@ use super::fault::Fault;
 use super::subjects::Subjects;
 use super::tally::{Breach, MAX_PROBES_PER_FINDING, Owner, Tally};
 use crate::engine::evidence::{self, Place};
-use crate::engine::report::{Finding, FullFinding};
+use crate::engine::report::{Finding, FullFinding, Weight};
 use crate::engine::rule::Rule;
 use crate::engine::skip::{SkipKind, SkipReason};
 use crate::engine::transcript::Exchange;
@@ -14,6 +14,8 @@ use crate::engine::transcript::Exchange;
 /// Beyond these numbers of findings, under one rule and in one run, further subjects are counted together.
 const MAX_FINDINGS_PER_RULE: usize = 1000;
 const MAX_SUBJECT_FINDINGS: usize = 5000;
+/// Notes stop sooner, so that they leave room for what gates.
+const MAX_NOTES_PER_RULE: usize = 200;
 /// Under one rule and in one exchange, this many findings get an excerpt of the reply.
 const MAX_EXCERPTS: usize = 16;
 const MAX_LEFT_OUT: usize = 50;
@@ -26,6 +28,10 @@ pub struct Audit<'a> {
     subjects: Option<&'a Subjects<'a>>,
     /// The rule of each excerpt that was cut.
     excerpts: Vec<&'static str>,
+}
+
+fn is_only_noted(fault: &Fault) -> bool {
+    fault.is_note || !fault.apps.is_empty() && fault.apps.iter().all(|obstacle| obstacle.weight == Weight::Noted)
 }
 
 impl Judge {
@@ -44,6 +50,11 @@ impl<'a> Audit<'a> {
     fn tally(&mut self, rule: &'static Rule) -> Option<&mut Tally> {
         let applies = rule.applies_to(self.judge.revision.as_deref());
         applies.then(|| self.judge.tallies.entry((self.check, rule.id)).or_default())
+    }
+
+    /// Says that all has been seen which could trouble these apps, so that the report can speak for each.
+    pub(crate) fn has_weighed(&mut self, apps: &'static [&'static str]) {
+        self.judge.weighed = Some((self.check, apps));
     }
 
     /// Whether this check sent the exchange itself.
@@ -128,7 +139,8 @@ impl<'a> Audit<'a> {
         if is_general && !tally.knows(&judge.revision, &owner) {
             return Owner::Provider;
         }
-        let has_room = tally.breaches.len() < MAX_FINDINGS_PER_RULE && judge.subject_findings < MAX_SUBJECT_FINDINGS;
+        let most = if is_only_noted(fault) { MAX_NOTES_PER_RULE } else { MAX_FINDINGS_PER_RULE };
+        let has_room = tally.breaches.len() < most && judge.subject_findings < MAX_SUBJECT_FINDINGS;
         if has_room || tally.knows(&judge.revision, &owner) { owner } else { Owner::Others }
     }
 
@@ -156,7 +168,8 @@ impl<'a> Audit<'a> {
             finding.actual = fault.actual().as_deref().map(clean);
             finding.fix = fault.fix.as_ref().map_or(rule.fix.into(), |fix| cleaner.line(fix, 2 * MESSAGE_CHARS));
             finding.probes.insert(clean(&exchange.probe));
-            if self.excerpts.iter().filter(|cut| **cut == rule.id).count() < MAX_EXCERPTS {
+            finding.apps = fault.apps.clone();
+            if !is_only_noted(&fault) && self.excerpts.iter().filter(|cut| **cut == rule.id).count() < MAX_EXCERPTS {
                 self.excerpts.push(rule.id);
                 evidence::attach(&mut finding, exchange, fault.place, cleaner);
             } else {
@@ -168,9 +181,24 @@ impl<'a> Audit<'a> {
         let Some(known) = tally.find(revision, &owner, &fault.cause, &habits) else {
             let (finding, shown_by) = (describe(), exchange.check.clone());
             *subject_findings += usize::from(finding.subject.is_some());
-            return tally.add(Breach { owner, cause: fault.cause, habits, shown_by, generated, finding });
+            return tally.add(Breach {
+                owner,
+                is_note: fault.is_note,
+                cause: fault.cause,
+                habits,
+                shown_by,
+                generated,
+                finding,
+            });
         };
         let count = known.finding.count + 1;
+        known.is_note &= fault.is_note;
+        // A sighting that troubles more apps, such as a larger result, is the better evidence.
+        let mut apps = known.finding.apps.clone();
+        apps.extend(fault.apps.iter().filter(|obstacle| !known.finding.apps.contains(obstacle)).cloned());
+        if apps.len() > known.finding.apps.len() {
+            known.finding = FullFinding { apps, ..describe() };
+        }
         if known.generated.zip(generated).is_some_and(|(old, new)| new.0 == old.0 && new.1 < old.1) {
             // The same seed, shrunk: the shorter request is the better evidence.
             (known.finding, known.generated) = (describe(), generated);

@@ -4,9 +4,10 @@ use std::collections::{BTreeMap, HashMap};
 
 use serde_json::Value;
 
+use super::apps;
 use super::attribution::Heritage;
 use super::subjects::{Census, Subjects};
-use super::tally::Tally;
+use super::tally::{Breach, Tally};
 use crate::basics::clean::Cleaner;
 use crate::engine::observer::Remark;
 use crate::engine::report::{Declared, Finding, Note};
@@ -36,6 +37,8 @@ pub struct Judge {
     pub(super) declared: Vec<Declared>,
     pub(super) census: Census,
     pub(super) heritage: Option<Box<dyn Heritage>>,
+    /// The check that has weighed the provider against some apps, and their names.
+    pub(super) weighed: Option<(&'static str, &'static [&'static str])>,
     pub(super) notes: Vec<Note>,
     pub(super) answer: Option<Value>,
 }
@@ -136,7 +139,8 @@ impl Judge {
     pub fn findings(&self) -> Vec<(&'static str, &Finding)> {
         let mut all = Vec::new();
         for ((check, _), tally) in &self.tallies {
-            all.extend(tally.breaches.iter().map(|breach| (*check, &*breach.finding)));
+            let is_finding = |breach: &&Breach| !breach.is_note && apps::level(&breach.finding, &None).is_some();
+            all.extend(tally.breaches.iter().filter(is_finding).map(|breach| (*check, &*breach.finding)));
         }
         all.sort_by_key(|(check, finding)| (finding.level, *check, &finding.rule));
         all

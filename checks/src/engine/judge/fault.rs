@@ -5,6 +5,7 @@ use std::fmt::Display;
 use super::subjects::Subject;
 use crate::engine::body::Body;
 use crate::engine::evidence::Place;
+use crate::engine::report::Obstacle;
 use crate::json::Node;
 use crate::json::shape::Misfit;
 
@@ -18,6 +19,8 @@ pub struct Fault<'a> {
     pub(super) fix: Option<String>,
     pub(super) subject: Option<Subject<'a>>,
     pub(super) is_the_providers: bool,
+    pub(super) apps: Vec<Obstacle>,
+    pub(super) is_note: bool,
 }
 
 impl<'a> Fault<'a> {
@@ -34,6 +37,8 @@ impl<'a> Fault<'a> {
             fix: None,
             subject: None,
             is_the_providers: false,
+            apps: Vec::new(),
+            is_note: false,
         }
     }
 
@@ -80,6 +85,25 @@ impl<'a> Fault<'a> {
     /// The listed item in which it shows is sound in itself, so it is not the subject.
     pub(crate) fn of_the_provider(mut self) -> Self {
         self.is_the_providers = true;
+        self
+    }
+
+    /// Names the apps that it troubles, which then decide how much it weighs.
+    pub(crate) fn troubling(mut self, apps: impl IntoIterator<Item = Obstacle>) -> Self {
+        self.apps.extend(apps);
+        self
+    }
+
+    pub(crate) fn sparing(mut self, host: &str) -> Self {
+        self.apps.retain(|obstacle| obstacle.host != host);
+        self
+    }
+
+    /// It is worth knowing, and gates nothing.
+    #[allow(dead_code)] // NOT_YET
+    #[allow(clippy::wrong_self_convention, reason = "it reads as one more step of building a fault")]
+    pub(crate) fn as_note(mut self) -> Self {
+        self.is_note = true;
         self
     }
 

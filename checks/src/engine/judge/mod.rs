@@ -1,5 +1,6 @@
 //! Collects observations. A check says that a rule held or broke; it never gives a status itself.
 
+mod apps;
 mod attribution;
 mod audit;
 mod case;

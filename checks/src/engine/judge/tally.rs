@@ -6,7 +6,7 @@ use super::attribution::Habit;
 use crate::engine::report::FullFinding;
 
 /// Different causes for one subject are kept apart up to this number, then counted together.
-const MAX_CAUSES: usize = 8;
+const MAX_CAUSES: usize = 16;
 pub(super) const MAX_PROBES_PER_FINDING: usize = 64;
 
 #[derive(Default)]
@@ -31,6 +31,7 @@ pub(super) enum Owner {
 
 pub(super) struct Breach {
     pub owner: Owner,
+    pub is_note: bool,
     /// Tells faults under one rule apart.
     pub cause: String,
     /// The habits that each of its sightings looked like.

@@ -1,15 +1,16 @@
 //! Derives each check's status, and the verdict, from what was observed.
 
-use std::collections::BTreeSet;
+use std::collections::{BTreeSet, HashSet};
 use std::ops::Not;
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::apps;
 use super::docket::Judge;
 use super::tally::Breach;
 use crate::basics::clean::{counted, escape};
-use crate::engine::report::{FullCheck, FullFinding, FullReport, FullSkip, Status};
+use crate::engine::report::{FullCheck, FullFinding, FullReport, FullSkip, Note, Status};
 use crate::engine::rule::{CheckInfo, Rule};
 use crate::engine::skip::{SkipKind, SkipReason};
 use crate::settings::Selection;
@@ -24,6 +25,9 @@ pub struct Reporting {
     /// What the provider inherits from its SDK fails no check.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub allow_inherited: bool,
+    /// What these apps refuse is an error, and what others refuse a note. Without it, all of that is a warning.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub works_in: Option<Vec<String>>,
     /// The command that repeats the run, split where `--only` goes.
     pub command: Option<(String, String)>,
 }
@@ -31,7 +35,9 @@ pub struct Reporting {
 impl Judge {
     pub fn conclude(&self, suite: &str, checks: &[&'static CheckInfo], asked: &Reporting) -> FullReport {
         let tried = Some(Arc::new(self.census.tried.clone()));
-        let concluded = |check: &&CheckInfo| FullCheck { tried: tried.clone(), ..self.check(check, checks, asked) };
+        let mut notes = self.notes.clone();
+        let concluded =
+            |check: &&CheckInfo| FullCheck { tried: tried.clone(), ..self.check(check, checks, asked, &mut notes) };
         let blocked = self.blocked.first().map(|(check, reason)| format!("{check} was blocked: {reason}"));
         let (target, gap) = (self.cleaner.line(&asked.target, 2000), self.no_verdict.clone().or(blocked));
         let mut report = FullReport::new(target, suite, checks.iter().map(concluded).collect(), gap);
@@ -40,7 +46,15 @@ impl Judge {
             reason.extend(wanted.take(4).map(|check| format!("; {} was skipped: {}", check.name, check.evidence)));
         }
         (report.declared, report.offers) = (self.declared.clone(), self.census.offers());
-        (report.notes, report.answer) = (self.notes.clone(), self.answer.clone());
+        // Two revisions give most notes twice.
+        let mut seen = HashSet::new();
+        notes.retain(|note| seen.insert((note.rule.clone(), note.message.clone())));
+        (report.notes, report.answer) = (notes, self.answer.clone());
+        let has_run = |check| report.check(check).is_some_and(|check| check.status != Status::Skipped);
+        if let Some((_, names)) = self.weighed.filter(|(check, _)| has_run(check)) {
+            let of_findings = report.findings().flat_map(|(_, finding)| &finding.apps);
+            report.works_in = apps::works_in(names, of_findings.chain(report.notes.iter().flat_map(|note| &note.apps)));
+        }
         report
     }
 
@@ -48,7 +62,13 @@ impl Judge {
         self.skips.get(&(check.name.into(), rule.map(|rule| rule.id.into()))).cloned()
     }
 
-    fn check(&self, check: &CheckInfo, all: &[&'static CheckInfo], asked: &Reporting) -> FullCheck {
+    fn check(
+        &self,
+        check: &CheckInfo,
+        all: &[&'static CheckInfo],
+        asked: &Reporting,
+        notes: &mut Vec<Note>,
+    ) -> FullCheck {
         let (mut findings, mut skips, mut held, mut observations) = (Vec::new(), Vec::new(), Vec::new(), 0);
         let mut judged = BTreeSet::new();
         let is_built_on = |sdk: &str| self.heritage.as_ref().is_some_and(|heritage| heritage.is_built_on(sdk));
@@ -62,17 +82,23 @@ impl Judge {
                 None => skip(self.skip_reason(check, Some(rule)).unwrap_or(SkipKind::NothingToJudge.into())),
                 Some(tally) => {
                     tally.left_out.iter().for_each(|reason| skip(SkipReason::new(SkipKind::InPart, reason)));
-                    if tally.breaches.is_empty() && tally.held > 0 {
-                        held.push(rule.id);
-                        observations += tally.held;
-                    }
+                    let before = findings.len();
                     if tally.held > 0 || !tally.breaches.is_empty() || tally.left_out.is_empty() {
                         judged.insert(rule.id.to_owned());
                     }
                     for (breach, mut finding) in tally.findings(is_built_on) {
+                        let Some(level) = apps::level(&finding, &asked.works_in).filter(|_| !breach.is_note) else {
+                            notes.push(finding.into());
+                            continue;
+                        };
+                        finding.level = level;
                         finding.allowed = asked.allow_inherited && finding.inherited_from.is_some();
                         finding.reproduce = self.reproduce(check, all, breach, asked);
                         findings.push(finding);
+                    }
+                    if findings.len() == before && tally.held + tally.breaches.len() > 0 {
+                        held.push(rule.id);
+                        observations += tally.held.max(tally.breaches.len());
                     }
                 }
             }

@@ -1,6 +1,6 @@
 //! All that a run found.
 
-use std::collections::{BTreeSet, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::{Deref, DerefMut, Not};
 use std::sync::Arc;
 
@@ -36,6 +36,9 @@ pub struct FullReport {
     /// How many things of each kind the provider has, and how many of them were tried.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     pub offers: Vec<Offer>,
+    /// For each app, whether nothing that is known of it refuses the provider. Empty if that was not judged.
+    #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
+    pub works_in: BTreeMap<String, bool>,
     pub checks: Vec<FullCheck>,
     /// What is worth knowing, and gates nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -63,6 +66,43 @@ pub struct Offer {
 #[non_exhaustive]
 pub struct Note {
     pub message: String,
+    /// A note that a rule gave has these members of a finding too.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub rule: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub subject: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub pointer: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub fix: Option<String>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub apps: Vec<Obstacle>,
+}
+
+/// What one app is known to make of a finding.
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Obstacle {
+    /// Its name in `works_in`.
+    pub app: String,
+    /// Which of its maker's programs it is.
+    pub host: String,
+    pub weight: Weight,
+    /// What the user sees.
+    pub effect: String,
+    pub evidence: String,
+    /// When the evidence is from, or was last read.
+    pub date: String,
+}
+
+/// The heaviest comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Weight {
+    Refuses,
+    Suffers,
+    Noted,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -126,6 +166,9 @@ pub struct FullFinding {
     /// It is inherited, and the user allowed that.
     #[serde(default, skip_serializing_if = "Not::not")]
     pub allowed: bool,
+    /// The apps that it troubles.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub apps: Vec<Obstacle>,
     /// Where its clause can be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<String>,
@@ -147,7 +190,15 @@ impl DerefMut for FullFinding {
 
 impl From<Finding> for FullFinding {
     fn from(finding: Finding) -> Self {
-        Self { finding, subject: None, in_use: false, inherited_from: None, allowed: false, link: None }
+        Self {
+            finding,
+            subject: None,
+            in_use: false,
+            inherited_from: None,
+            allowed: false,
+            apps: Vec::new(),
+            link: None,
+        }
     }
 }
 
@@ -160,7 +211,14 @@ impl FullFinding {
 
 impl Note {
     pub fn new(message: String) -> Self {
-        Self { message }
+        Self { message, ..Self::default() }
+    }
+}
+
+impl From<FullFinding> for Note {
+    fn from(FullFinding { finding, subject, apps, .. }: FullFinding) -> Self {
+        let Finding { message, rule, pointer, fix, .. } = finding;
+        Self { message, rule: Some(rule), subject, pointer, fix: Some(fix), apps }
     }
 }
 
@@ -218,6 +276,7 @@ impl FullReport {
             baseline,
             declared,
             offers,
+            works_in: BTreeMap::new(),
             checks,
             notes,
             answer,
@@ -271,6 +330,8 @@ impl FullReport {
             }
         };
         row.cells = self.cells();
+        let refusing: Vec<_> = self.works_in.iter().filter(|(_, works)| !**works).map(|(app, _)| &**app).collect();
+        row.evidence.extend((!refusing.is_empty()).then(|| format!("; refused in {}", refusing.join(", "))));
         for check in self.checks {
             row.tried = row.tried.or(check.tried);
             check.judged.into_iter().for_each(|rules| row.judged.get_or_insert_default().extend(rules));

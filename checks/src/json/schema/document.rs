@@ -31,6 +31,16 @@ fn meta_schema(draft: Draft) -> Option<&'static Validator> {
     Some(compiled.get_or_init(|| options(draft).build(&json!({"$ref": uri})).expect("a built-in meta-schema")))
 }
 
+/// What a draft's meta-schema refuses in `schema`, whichever dialect that names. Nothing for one too large to judge.
+pub(crate) fn misfit_in_draft(schema: Node<'_>, draft: Draft) -> Option<(Node<'_>, String)> {
+    let meta = meta_schema(draft).filter(|_| descendants(schema.anchor()).nth(MAX_VALUES).is_none())?;
+    let document = || Document { root: schema, draft, references: References::in_draft(schema, draft) };
+    match (!meta.is_valid(schema.anchor())).then(|| document().explain(meta, schema))? {
+        Outcome::Invalid { pointer, problem } => Some((schema.at(&pointer), problem)),
+        _ => None,
+    }
+}
+
 pub(super) enum Referred<'a> {
     Schema(Node<'a>),
     Meta(&'static Validator),

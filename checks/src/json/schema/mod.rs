@@ -11,6 +11,7 @@ mod references;
 mod validate;
 mod walk;
 
+pub(crate) use document::misfit_in_draft;
 pub use outcome::{Outcome, too_slow};
 pub use references::{References, Target, remote_reference};
 pub use validate::{check_all, check_each, validate_all};

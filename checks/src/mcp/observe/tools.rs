@@ -7,6 +7,7 @@ use crate::engine::judge::{Audit, Fault};
 use crate::json::Node;
 use crate::json::schema::{self, Outcome};
 use crate::jsonrpc::matching::Matched;
+use crate::mcp::apps::limits::BAD_HEADER;
 use crate::mcp::surface::inventory::Listing;
 use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::revisions::Feature;
@@ -19,10 +20,6 @@ rules! {
     pub SCHEMA_EARLY: Warning "M-schema-early" [!Feature::SchemaDialect], "server/tools",
         "A tool's schemas are valid JSON Schema.",
         "Correct the keyword that the finding names.";
-    pub PORTABLE: Warning "M-schema-portable", "basic/index, JSON Schema Usage",
-        "An input schema avoids what clients commonly refuse: a remote `$ref`, a choice at the top, an array without \
-         `items`.",
-        "Inline the reference, move `oneOf`, `anyOf` and `allOf` into a property, and give each array `items`.";
     pub NAME: Warning "M-tool-name" [Feature::ToolNames], "server/tools, Tool Names",
         "A tool's name is unique, and is 1 to 128 letters, digits, `_`, `-` and `.`.",
         "Rename the tool, and put the prose in `title`.";
@@ -62,12 +59,6 @@ fn audit_page(survey: &Survey, page: Node, earlier: Option<&Listing>, audit: &mu
                 .cause("twice")
                 .fix("Give each tool a name of its own, and list it once.")
         });
-        audit.expect_none(
-            &PORTABLE,
-            unportable(input).map(|(node, what, fix)| {
-                Fault::at(node, format!("the input schema of {name} has {what}")).cause(what).fix(fix)
-            }),
-        );
         audit_headers(name, input, audit);
     }
     tools.chunks(GROUP).for_each(|group| audit_schemas(survey, group, audit));
@@ -101,25 +92,6 @@ fn audit_schemas(survey: &Survey, tools: &[Node], audit: &mut Audit) {
     }
 }
 
-fn unportable(schema: Node<'_>) -> impl Iterator<Item = (Node<'_>, &'static str, &'static str)> {
-    let choice =
-        ["oneOf", "anyOf", "allOf"].into_iter().map(|keyword| schema.get(keyword)).find(|choice| choice.exists());
-    let is_bare =
-        |part: &Node| part.get("type").is("array") && !part.get("items").exists() && !part.get("prefixItems").exists();
-    let remote = schema.value().and_then(schema::remote_reference).map(Node::root);
-    [
-        (choice, "a choice at the top", "Move `oneOf`, `anyOf` or `allOf` into a property."),
-        (
-            schema::subschemas(schema).map(|part| part.node).find(is_bare),
-            "an array without `items`",
-            "Give the array `items`.",
-        ),
-        (remote, "a remote `$ref`", "Inline the schema, or move it to `$defs`."),
-    ]
-    .into_iter()
-    .filter_map(|(node, what, fix)| Some((node?, what, fix)))
-}
-
 fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
     let annotated: Vec<_> =
         schema::subschemas(schema).map(|part| part.node).filter(|part| part.get(ANNOTATION).exists()).collect();
@@ -147,6 +119,6 @@ fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
         };
         let fault =
             |(problem, fix)| Fault::at(name, format!("the header {name} of {tool} {problem}")).cause(problem).fix(fix);
-        audit.expect_none(&HEADER, problem.map(fault));
+        audit.expect_none(&HEADER, problem.map(fault).map(|fault| BAD_HEADER.weigh(fault, 1)));
     }
 }

@@ -2,7 +2,7 @@
 
 use super::check::{Check, first_status};
 use super::checks::{
-    auth, caching, calls, cancellation, capabilities, completion, headers, http, lifecycle, logging, messages,
+    apps, auth, caching, calls, cancellation, capabilities, completion, headers, http, lifecycle, logging, messages,
     pagination, progress, prompts, resources, reused, sessions, sse, stateless, subscriptions, tasks, tools,
 };
 use super::detection::Detection;
@@ -40,6 +40,7 @@ pub static ALL: &[&Check] = &[
     &pagination::CHECK,
     &progress::CHECK,
     &caching::CHECK,
+    &apps::CHECK,
     &subscriptions::CHECK,
     &stateless::CHECK,
     &headers::CHECK,

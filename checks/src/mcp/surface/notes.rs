@@ -23,6 +23,7 @@ pub struct Notes {
     pub latest_task: String,
     /// How many listed resources were read.
     pub reads: usize,
+    pub has_answered: bool,
     pub wants_logs: bool,
     /// The first page of tools as it was listed at first, and as another client got it.
     pub pages_by_client: (Option<PagePrint>, Option<PagePrint>),

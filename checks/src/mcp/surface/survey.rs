@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::inventory::{LISTS, List, Listing};
 use super::notes::Notes;
+use crate::basics::clean::head;
 use crate::engine::body::Body;
 use crate::engine::judge::Judge;
 use crate::engine::skip::SkipReason;
@@ -29,6 +30,8 @@ pub struct Survey {
     pub(crate) ledger: Ledger,
     /// Whether `initialize` or `server/discover` succeeded.
     pub is_open: bool,
+    /// What the server calls itself, cut short.
+    pub(crate) name: String,
     capabilities: Value,
     /// What the client declared in its handshake.
     pub(crate) client_capabilities: Value,
@@ -68,6 +71,7 @@ impl Survey {
             transport,
             ledger: Ledger::new(Dialect::Mcp { batches: revision.has(Feature::Batches) }),
             is_open: false,
+            name: String::new(),
             capabilities: Value::Null,
             client_capabilities: Value::Null,
             lists: Default::default(),
@@ -207,6 +211,7 @@ impl Survey {
                     if self.has(Feature::Handshake) { result.get("serverInfo") } else { meta(result, "serverInfo") };
                 let [name, version] = ["name", "version"].map(|member| server.get(member).str().unwrap_or("?"));
                 (self.is_open, self.capabilities) = (true, result.get("capabilities").to_value());
+                self.name = head(name, 128).into();
                 judge.declare(name, version, self.revision.date(), &self.capabilities);
             }
         }

@@ -95,7 +95,7 @@ fn a_json_logger_is_sent_to_stderr_and_is_not_taken_for_a_response() {
     ];
     for edit in records {
         finding(stdio(R4, edit), "J-envelope", "no message", "stderr");
-        assert_eq!(report(stdio(R4, edit)).checks.iter().flat_map(|check| &check.findings).count(), 1);
+        assert_eq!(report(stdio(R4, edit)).findings().filter(|(check, _)| check.name != "mcp-apps").count(), 1);
     }
     let unversioned = Sent(|out| remove(&mut out.reply, "/jsonrpc"));
     finding(stdio(R4, unversioned), "J-envelope", "lacks `jsonrpc", "on every message");

@@ -1,5 +1,6 @@
 //! One file for each MCP check, named as its source file is, and a few for what all checks share.
 
+mod apps;
 mod auth;
 mod caching;
 mod calls;
@@ -56,6 +57,8 @@ fn server(needs: &'static str, edit: Edit) -> Run {
     let transport = if needs.contains("http") { Transport::Http } else { Transport::Stdio };
     let token = Some(TOKEN).filter(|_| needs.contains("token") && !needs.contains("stranger"));
     let link = Simulated::new(transport, move || {
+        // Most tests want a second page of tools, which an app would mind.
+        let needs = if needs.contains("apps") { needs } else { format!("{needs} pages").leak() };
         let server = Server::new(Some(edit), needs);
         Box::new(move |sent| answer(&server, sent, token))
     });

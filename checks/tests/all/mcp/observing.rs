@@ -4,7 +4,7 @@ use std::collections::BTreeSet;
 
 use inspect_checks::judge::Terms;
 use inspect_checks::session::Observer;
-use inspect_checks::{Entry, Replay, Report};
+use inspect_checks::{Entry, Replay, Report, Selection};
 
 use super::*;
 
@@ -28,7 +28,9 @@ impl Observer for Blanked {
 fn live_and_blanked(mut run: Run) -> [Report; 2] {
     let mut blanked = Blanked(Replay::new(Default::default()));
     let live = inspect_checks::run(&mut run.link, &run.options, &mut blanked);
-    [live.report(&Terms::default()), blanked.0.report(&Terms::default())]
+    // The test servers page their tools, which an app minds.
+    let terms = Terms { selection: Selection::new(&[], &["mcp-apps".into()]).unwrap(), ..Terms::default() };
+    [live.report(&terms), blanked.0.report(&terms)]
 }
 
 fn observing_rules() -> BTreeSet<String> {

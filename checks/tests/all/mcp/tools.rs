@@ -26,9 +26,7 @@ fn an_array_without_items_is_found_in_any_subschema_and_not_in_data() {
     {
         with_properties(json!({"a": property})).breaks("M-schema-portable", "an array without `items`");
     }
-    for property in
-        [json!({"type": "array", "items": {}}), json!({"type": "array", "prefixItems": [{}]}), json!({"const": bare})]
-    {
+    for property in [json!({"type": "array", "items": {}}), json!({"prefixItems": [{}]}), json!({"const": bare})] {
         with_properties(json!({"a": property})).holds("M-schema-portable");
     }
     with_schema(R4, json!({"type": "object", "oneOf": [{}]})).breaks("M-schema-portable", "a choice at the top");

@@ -1,5 +1,6 @@
 //! One file for each check, with its probe and what that expects.
 
+pub mod apps;
 pub mod auth;
 pub mod caching;
 pub mod calls;

@@ -7,7 +7,9 @@ use crate::jsonrpc::faults::outcome_fault;
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::Caller;
 use crate::jsonrpc::wire::METHOD_NOT_FOUND;
-use crate::mcp::observe::tools::{self, HEADER, NAME, PORTABLE, SCHEMA, SCHEMA_EARLY};
+use crate::mcp::apps::definitions::observe_portability;
+use crate::mcp::apps::rules::PORTABLE;
+use crate::mcp::observe::tools::{self, HEADER, NAME, SCHEMA, SCHEMA_EARLY};
 use crate::mcp::server::check::Check;
 use crate::mcp::server::prober::Prober;
 use crate::mcp::surface::survey::Survey;
@@ -26,7 +28,7 @@ pub static CHECK: Check = Check {
     },
     gate: |survey| survey.unless_declared("tools"),
     probe,
-    observe: &[tools::observe],
+    observe: &[tools::observe, observe_portability],
     expect: &[expect],
 };
 

@@ -1,0 +1,8 @@
+//! What the apps that people use refuse or lose of a server that conforms. None of it is in the specification.
+
+pub mod definitions;
+pub mod hosts;
+pub mod limits;
+pub mod rules;
+mod schemas;
+pub mod usage;
