@@ -1,11 +1,12 @@
 """Runs `inspect` for the interop tests. `interop/run` sets the variables that are read here."""
 
 import contextlib
+import hashlib
 import json
 import os
-import shutil
 import socket
 import subprocess
+import tempfile
 import time
 from pathlib import Path
 
@@ -31,8 +32,12 @@ def inspect(command, *words):
     return {**json.loads(done.stdout), "exit": done.returncode}
 
 
+def findings(report):
+    return [finding for check in report["checks"] for finding in check["findings"]]
+
+
 def rules(report, level):
-    return {f["rule"] for check in report["checks"] for f in check["findings"] if f["level"] == level}
+    return {finding["rule"] for finding in findings(report) if finding["level"] == level}
 
 
 def failed(report):
@@ -40,8 +45,8 @@ def failed(report):
 
 
 def summary(report):
-    findings = [f"{f['level']} {f['rule']}: {f['message']}" for check in report["checks"] for f in check["findings"]]
-    return f"exit {report['exit']} {report.get('reason', '')} {findings}"
+    found = [f"{f['level']} {f['rule']}: {f['message']}" for f in findings(report)]
+    return f"exit {report['exit']} {report.get('reason', '')} {found}"
 
 
 @contextlib.contextmanager
@@ -82,6 +87,10 @@ def shared(path):
     return SHARED / path
 
 
-def node_app(name):
-    """Node finds packages from where a script is, so the script goes to them."""
-    return ["node", shutil.copy(HERE / "apps" / name, TOOLS / "npm" / f"{os.getpid()}-{name}")]
+def node_app(name, folder=HERE / "apps", packages="npm"):
+    """Node finds packages from where a script is, so the script goes to them. Each content has a file of its own."""
+    script = (folder / name).read_bytes()
+    copy = TOOLS / packages / f"{hashlib.sha256(script).hexdigest()[:16]}-{name}"
+    with tempfile.NamedTemporaryFile(dir=copy.parent, delete=False) as draft:
+        draft.write(script)
+    return ["node", Path(draft.name).replace(copy)]

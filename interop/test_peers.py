@@ -7,7 +7,7 @@ import json
 import sys
 
 import pytest
-from support import HERE, announcing, inspect, rules, run, summary
+from support import HERE, announcing, findings, inspect, rules, run, summary
 
 FLAGS = {"cgp": [], "mcp": [], "jsonrpc": ["--protocol", "jsonrpc"]}
 RELABELLED = {
@@ -45,6 +45,7 @@ def test_peer_gets_its_verdict(protocol, mode, transport):
 
     expected = RELABELLED.get(mode["mode"], mode["expect"])
     assert report["exit"] == (1 if expected == "error" else 0), summary(report)
+    assert not any("inherited_from" in finding for finding in findings(report)), summary(report)
     if expected == "warning":
         assert rules(report, "warning"), summary(report)
     if expected != "legal" and mode.get("checks"):

@@ -71,7 +71,10 @@ fn a_finding_of_two_revisions_or_two_servers_is_shown_once() {
     let fleet = inspect_in(folder.path(), &["fleet", "--only", "M-tool-name", "f"]).stdout;
     assert_eq!(fleet.matches("warning[M-tool-name]").count(), 1, "{fleet}");
     assert!(fleet.contains("(a, b, 2025-11-25, 2026-07-28)") && fleet.contains("0 of 8 tools called"), "{fleet}");
-    assert_eq!(inspect(&[&["demo", "--json", "--only", "M-tool-name"], &mode[..]].concat()).report().findings().count(), 2);
+    assert_eq!(
+        inspect(&[&["demo", "--json", "--only", "M-tool-name"], &mode[..]].concat()).report().findings().count(),
+        2
+    );
 }
 
 #[test]

@@ -9,6 +9,8 @@ use crate::json::Node;
 /// Something that an SDK does by itself, and that breaks a rule.
 #[derive(Debug, PartialEq)]
 pub(crate) struct Habit {
+    /// By this its `Heritage` knows it again.
+    pub id: usize,
     /// Such as `TypeScript SDK 1.x`.
     pub sdk: &'static str,
     /// What the author can do about it, if anything.
@@ -18,7 +20,6 @@ pub(crate) struct Habit {
 /// One time that a rule broke.
 pub(crate) struct Sighting<'a> {
     pub rule: &'static Rule,
-    pub revision: Option<&'a str>,
     pub exchange: &'a Exchange,
     /// The part of a reply that the fault points at.
     pub place: Option<Node<'a>>,
@@ -35,6 +36,6 @@ pub(crate) trait Heritage: Send + Sync + UnwindSafe + RefUnwindSafe {
     /// The habits, of any SDK, that look exactly like this.
     fn habits(&self, sighting: &Sighting) -> Vec<&'static Habit>;
 
-    /// Whether the run has left no doubt that the provider is built on this SDK.
-    fn is_built_on(&self, sdk: &str) -> bool;
+    /// Whether the run has left no doubt that the provider is built on that part of that SDK.
+    fn confirms(&self, habit: &Habit) -> bool;
 }

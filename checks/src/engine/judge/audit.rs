@@ -150,7 +150,7 @@ impl<'a> Audit<'a> {
         }
         let (owner, exchange) = (self.owner(rule, &fault), self.exchange);
         let Judge { tallies, cleaner, revision, heritage, subject_findings, .. } = &mut *self.judge;
-        let sighting = Sighting { rule, revision: revision.as_deref(), exchange, place: fault.node };
+        let sighting = Sighting { rule, exchange, place: fault.node };
         let habits = heritage.as_ref().map_or(Vec::new(), |heritage| heritage.habits(&sighting));
         let clean = |text: &str| cleaner.line(text, MESSAGE_CHARS);
         let generated = exchange.seed.zip(exchange.sent.first().map(|sent| sent.body.bytes().len()));

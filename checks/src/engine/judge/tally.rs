@@ -71,12 +71,12 @@ impl Tally {
     }
 
     /// One finding for each cause and subject. A cause that also shows with no subject is the provider's, and is one.
-    pub fn findings(&self, is_built_on: impl Fn(&str) -> bool) -> Vec<(&Breach, FullFinding)> {
+    pub fn findings(&self, confirms: impl Fn(&Habit) -> bool) -> Vec<(&Breach, FullFinding)> {
         let mut breaches: Vec<_> = self.breaches.iter().collect();
         breaches.sort_by_key(|breach| (&breach.finding.revision, breach.owner != Owner::Provider));
         let (mut all, mut places) = (Vec::<(&Breach, FullFinding)>::new(), HashMap::<_, usize>::new());
         for breach in breaches {
-            let habit = breach.habits.iter().find(|habit| is_built_on(habit.sdk));
+            let habit = breach.habits.iter().find(|habit| confirms(habit));
             let key = |owner| (&breach.finding.revision, &breach.cause, habit.map(|habit| habit.advice), owner);
             if let Some(place) = places.get(&key(&Owner::Provider)).or(places.get(&key(&breach.owner))) {
                 let known = &mut all[*place].1;

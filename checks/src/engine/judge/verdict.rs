@@ -71,7 +71,7 @@ impl Judge {
     ) -> FullCheck {
         let (mut findings, mut skips, mut held, mut observations) = (Vec::new(), Vec::new(), Vec::new(), 0);
         let mut judged = BTreeSet::new();
-        let is_built_on = |sdk: &str| self.heritage.as_ref().is_some_and(|heritage| heritage.is_built_on(sdk));
+        let confirms = |habit: &_| self.heritage.as_ref().is_some_and(|heritage| heritage.confirms(habit));
         for rule in check.rules {
             let (tally, mut skip) =
                 (self.tallies.get(&(check.name, rule.id)), |reason| skips.push(FullSkip::new(rule.id, reason)));
@@ -86,7 +86,7 @@ impl Judge {
                     if tally.held > 0 || !tally.breaches.is_empty() || tally.left_out.is_empty() {
                         judged.insert(rule.id.to_owned());
                     }
-                    for (breach, mut finding) in tally.findings(is_built_on) {
+                    for (breach, mut finding) in tally.findings(confirms) {
                         let Some(level) = apps::level(&finding, &asked.works_in).filter(|_| !breach.is_note) else {
                             notes.push(finding.into());
                             continue;

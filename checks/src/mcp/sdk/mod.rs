@@ -1,0 +1,74 @@
+//! The habits of the SDKs that MCP servers are built on.
+//!
+//! A finding is an SDK's only if the run shows that SDK, and the fault looks just like one of its rows. An author's own
+//! mistake must never get the label, so what either could have written gets none.
+
+mod common;
+mod compiled;
+mod python;
+mod sign;
+mod table;
+#[cfg(test)]
+mod tests;
+mod typescript;
+
+use std::sync::LazyLock;
+
+use sign::{Sign, Traffic};
+use table::{Row, Sdk};
+
+use crate::engine::judge::{Habit, Heritage, Sighting};
+use crate::engine::transcript::Entry;
+use crate::settings::Protocol;
+
+/// The first row that fits gives the label, so a framework comes before its SDK, and a new generation before the old.
+static SDKS: [Sdk; 7] =
+    [typescript::TWO, typescript::ONE, python::FASTMCP, python::TWO, python::ONE, compiled::RUST, compiled::GO];
+
+static ROWS: LazyLock<Vec<(&Sdk, &Row, Habit)>> = LazyLock::new(|| {
+    let rows = SDKS.iter().flat_map(|sdk| sdk.rows.iter().map(move |row| (sdk, row)));
+    rows.enumerate().map(|(id, (sdk, row))| (sdk, row, Habit { id, sdk: sdk.name, advice: row.advice })).collect()
+});
+
+pub(crate) struct Sdks {
+    is_mcp: bool,
+    /// The signs that some row depends on, and that the run has not shown so far.
+    unseen: Vec<&'static Sign>,
+}
+
+impl Default for Sdks {
+    fn default() -> Self {
+        let mut unseen = Vec::new();
+        for sign in ROWS.iter().flat_map(|(sdk, row, _)| [sdk.signs, row.given, row.unless]).flatten() {
+            if !unseen.contains(&sign) {
+                unseen.push(sign);
+            }
+        }
+        Self { is_mcp: false, unseen }
+    }
+}
+
+impl Heritage for Sdks {
+    fn read(&mut self, entry: &Entry) {
+        match entry {
+            Entry::Begin { protocol, .. } => self.is_mcp = *protocol == Protocol::Mcp,
+            Entry::Exchange(exchange) if self.is_mcp => {
+                let traffic = Traffic::new(exchange, None);
+                self.unseen.retain(|sign| !traffic.shows(sign));
+            }
+            _ => {}
+        }
+    }
+
+    fn habits(&self, sighting: &Sighting) -> Vec<&'static Habit> {
+        let traffic = Traffic::new(sighting.exchange, sighting.place);
+        let fits = |row: &Row| self.is_mcp && row.rule == sighting.rule.id && traffic.shows(&row.sign);
+        ROWS.iter().filter(|(_, row, _)| fits(row)).map(|(.., habit)| habit).collect()
+    }
+
+    fn confirms(&self, habit: &Habit) -> bool {
+        let (sdk, row, _) = ROWS[habit.id];
+        let was_seen = |sign| !self.unseen.contains(&sign);
+        sdk.signs.iter().chain(row.given).all(was_seen) && !row.unless.iter().any(was_seen)
+    }
+}

@@ -1,0 +1,79 @@
+//! The TypeScript SDK. The handlers of its low-level `Server` are the author's, so those rows need `McpServer`.
+
+use super::common::*;
+use super::sign::{ANYTHING, Sign, sign};
+use super::table::{Row, Sdk, row};
+
+/// A server that is written by hand puts `jsonrpc` first.
+const ENVELOPE: Sign = sign(ANYTHING, &[r#"^{"result":*,"jsonrpc":"2.0","id":"#]);
+const BAD_MESSAGE: &str = r#""code":-32700,"message":"Parse error: Invalid JSON-RPC message""#;
+const OLD_BAD_MESSAGE: &str = r#""code":-32700,"message":"Parse error","data":"[\n"#;
+const NEW_BAD_MESSAGE: &str = "Bad Request: the request body is not a valid JSON-RPC message";
+/// One of the SDK's own HTTP transports, and not one that the author wrote.
+const HTTP: Sign = sign(POST, &[BAD_MESSAGE, OLD_BAD_MESSAGE, NEW_BAD_MESSAGE, "^Invalid message: "]);
+const WRONG_CODE: Sign = sign(POST, &[BAD_MESSAGE, OLD_BAD_MESSAGE]);
+const RESOURCE_LISTS: Sign = whole_list(&[r#""resources/list""#, r#""resources/templates/list""#]);
+const PROMPT_LIST: Sign = whole_list(&[r#""prompts/list""#]);
+
+const TOOLS_1: Sign = sign(TOOL_CALL, &[r#""MCP error -32602: Tool inspect_no_such_tool not found""#]);
+/// Only `McpServer` parses the URI before the author sees it.
+const RESOURCES_1: Sign = sign(RESOURCE_READ, &[r#""code":-32603,"message":"Invalid URL""#]);
+const PROMPTS_1: Sign = sign(PROMPT_GET, &[r#""MCP error -32602: Prompt inspect_no_such_prompt not found""#]);
+const MISSING_1: Sign = sign(RESOURCE_READ, &[r#""MCP error -32602: Resource *://* not found""#]);
+const NO_TASKS: Sign = sign(TOOL_CALL, &["Server does not support task creation (required for tools/call)"]);
+const GUARD_1: &str = "Give the transport `enableDnsRebindingProtection: true` and `allowedOrigins`.";
+
+pub const ONE: Sdk = Sdk {
+    name: "TypeScript SDK 1.x",
+    source: "npm `@modelcontextprotocol/sdk` 1.0.4, 1.7.0, 1.12.3, 1.17.5, 1.22.0, 1.25.3 and 1.32.3",
+    signs: &[ENVELOPE, sign(ANYTHING, &[r#""message":"MCP error -3"#, r#""code":-32603,"message":"[\n*\"params\""#])],
+    rows: &[
+        row("J-batch", BATCH_DROPPED),
+        row("J-big-id", ID_ROUNDED).advice("Upgrade to 1.25.3 or later."),
+        row("J-invalid-code", WRONG_CODE),
+        row("M-bad-cursor", whole_list(TOOL_LIST)).given(&[TOOLS_1]),
+        row("M-bad-cursor", RESOURCE_LISTS).given(&[RESOURCES_1, MISSING_1]),
+        row("M-bad-cursor", PROMPT_LIST).given(&[PROMPTS_1]),
+        row("M-missing-resource-early", MISSING_1).given(&[RESOURCES_1]),
+        unguarded("M-origin").advice(GUARD_1),
+        unguarded("M-origin-gaps").advice(GUARD_1),
+        row("M-stream-primed", STREAM).given(&[HTTP]).advice("Give the transport an `eventStore`."),
+        row("M-task-ignored", NO_TASKS),
+        row("M-unknown-tool", TOOLS_1),
+    ],
+};
+
+const TOOLS_2: Sign = sign(TOOL_CALL, &[r#""message":"Tool inspect_no_such_tool not found""#]);
+const RESOURCES_2: Sign = sign(RESOURCE_READ, &[r#""reason":"invalid_uri""#]);
+const PROMPTS_2: Sign = sign(PROMPT_GET, &[r#""message":"Prompt inspect_no_such_prompt not found""#]);
+const GUARD_2: &str = "Call `localhostOriginValidation()` of `@modelcontextprotocol/node` before the handler.";
+const PRIME_2: &str = "If you make the transport yourself, give it an `eventStore`; `createMcpHandler` takes none.";
+
+pub const TWO: Sdk = Sdk {
+    name: "TypeScript SDK 2.x",
+    source: "npm `@modelcontextprotocol/server` 2.6.0",
+    signs: &[
+        ENVELOPE,
+        sign(ANYTHING, &[r#""message":"Invalid tools/call request: ["#, r#""reason":"invalid_uri""#, NEW_BAD_MESSAGE]),
+    ],
+    rows: &[
+        row("J-batch", BATCH_DROPPED),
+        row("J-big-id", ID_ROUNDED),
+        row("J-invalid-code", WRONG_CODE),
+        row("M-bad-cursor", whole_list(TOOL_LIST)).given(&[TOOLS_2]),
+        row("M-bad-cursor", RESOURCE_LISTS).given(&[RESOURCES_2]),
+        row("M-bad-cursor", PROMPT_LIST).given(&[PROMPTS_2]),
+        // It turns an author's -32002 into this too.
+        row("M-missing-resource-early", sign(RESOURCE_READ, &[r#""error":{"code":-32602,"#])),
+        unguarded("M-origin").advice(GUARD_2),
+        unguarded("M-origin-gaps").advice(GUARD_2),
+        row("M-stream-primed", STREAM).given(&[HTTP]).advice(PRIME_2),
+        // Over stdio it looks at the version of the first request only.
+        row("M-unsupported-version", sign(&["^{*2099-01-01"], &[r#"^{"result":"#]))
+            .given(&[sign(&["^{*2099-01-01"], &["Unsupported protocol version: 2099-01-01"])]),
+    ],
+};
+
+const fn unguarded(rule: &'static str) -> Row {
+    row(rule, ORIGIN_ADMITTED).given(&[HTTP]).unless(&[ORIGIN_REFUSED])
+}
