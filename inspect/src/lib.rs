@@ -33,6 +33,8 @@ pub mod red;
 mod reproduce;
 #[doc(hidden)]
 pub mod secrets;
+#[doc(hidden)]
+pub mod served;
 mod target;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod transport;

@@ -2,5 +2,6 @@
 
 pub mod clean;
 pub(crate) mod fingerprint;
+pub mod nearest;
 pub mod random;
 pub(crate) mod sample;

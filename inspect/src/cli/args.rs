@@ -7,6 +7,7 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use inspect::checks::mcp::{APPS, Calls, Revisions};
+use inspect::served::{PORT, Served};
 use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Settings, Stdio, Target};
 
@@ -14,13 +15,19 @@ use super::egress::EgressArgs;
 use super::publish::OutputArgs;
 
 #[derive(Args)]
-pub struct StdioArgs {
+struct ProcessArgs {
     /// Set a variable for the provider, which inherits the rest
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
     /// The provider's working folder
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
+}
+
+#[derive(Args)]
+pub struct StdioArgs {
+    #[command(flatten)]
+    process: ProcessArgs,
     /// How messages are delimited
     #[arg(long, value_enum, default_value_t)]
     framing: Framing,
@@ -35,8 +42,13 @@ pub struct StdioArgs {
 
 #[derive(Args)]
 pub struct HttpArgs {
-    /// Where the provider is served
+    /// Where the provider is served; with a command, {port} is a free port, which it also gets as PORT
     url: String,
+    /// Start this server, wait until it listens, and end it afterwards
+    #[arg(last = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    process: ProcessArgs,
     #[command(flatten)]
     access: AccessArgs,
     #[command(flatten)]
@@ -192,8 +204,8 @@ fn switch(name: &str, is_on: bool) -> Vec<String> {
     Vec::from_iter(is_on.then(|| name.into()))
 }
 
-impl StdioArgs {
-    pub fn target(&self) -> Result<Target> {
+impl ProcessArgs {
+    fn spec(&self, command: &[String]) -> Result<Stdio> {
         // A malformed setting is not quoted back: it may be a secret.
         let split = |setting: &String| {
             let (name, value) =
@@ -201,19 +213,36 @@ impl StdioArgs {
             Ok((name.to_owned(), value.to_owned()))
         };
         let env = self.env.iter().map(split).collect::<Result<_>>()?;
-        let spec = Stdio { env, cwd: self.cwd.clone(), framing: self.framing, ..Stdio::new(&self.command) };
-        let mut target = Target::from(Endpoint::Stdio(spec));
-        target.flags.extend(self.env.iter().flat_map(|setting| flag("--env", Some(setting))));
+        Ok(Stdio { env, cwd: self.cwd.clone(), ..Stdio::new(command) })
+    }
+
+    fn flags(&self) -> Vec<String> {
+        let env = self.env.iter().flat_map(|setting| flag("--env", Some(setting)));
+        env.chain(flag("--cwd", self.cwd.as_ref().map(|cwd| cwd.display()))).collect()
+    }
+}
+
+impl StdioArgs {
+    pub fn target(&self) -> Result<Target> {
+        let spec = Stdio { framing: self.framing, ..self.process.spec(&self.command)? };
+        let mut target = Target { flags: self.process.flags(), ..Endpoint::Stdio(spec).into() };
         target.flags.extend(flag("--framing", (self.framing == Framing::ContentLength).then_some("content-length")));
-        target.flags.extend(flag("--cwd", self.cwd.as_ref().map(|cwd| cwd.display())));
         self.egress.apply_to(&mut target);
         Ok(target)
     }
 }
 
 impl HttpArgs {
-    pub fn target(&self) -> Result<Target> {
-        self.access.target(&self.url)
+    pub fn target(&self) -> Result<(Target, Option<Served>)> {
+        let (mut url, flags) = (self.url.clone(), self.process.flags());
+        if self.command.is_empty() {
+            ensure!(flags.is_empty() && !url.contains(PORT), "--env, --cwd and {PORT} need a command to start");
+            return Ok((self.access.target(&url)?, None));
+        }
+        let served = Served::new(self.process.spec(&self.command)?, &mut url)?;
+        let mut target = self.access.target(&url)?;
+        target.flags.extend(flags);
+        Ok((target, Some(served)))
     }
 }
 

@@ -9,6 +9,8 @@ use super::fixtures::FixturesCommand;
 use super::fleet::FleetArgs;
 use super::host::HostArgs;
 use super::judging::ReplayArgs;
+use super::project::check::CheckArgs;
+use super::project::init::InitArgs;
 use super::publish::OutputArgs;
 use super::red::RedArgs;
 use super::vectors::{SessionArgs, Vectors};
@@ -28,9 +30,13 @@ pub struct Cli {
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Write inspect.toml and a contract, and show the CI step
+    Init(InitArgs),
+    /// Do what inspect.toml says; a flag overrides its key
+    Check(CheckArgs),
     /// Spawn a provider and judge it
     Stdio(StdioArgs),
-    /// Dial a provider and judge it
+    /// Dial a provider and judge it; with a command, start it first
     Http(HttpArgs),
     /// Judge the bundled provider
     Demo(DemoArgs),

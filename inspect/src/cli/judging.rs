@@ -3,11 +3,13 @@
 use std::path::PathBuf;
 
 use anyhow::Result;
+use inspect::checks::engine::observer::Observer;
 use inspect::files::Pending;
 use inspect::recording::{self, Recorder};
-use inspect::{FullReport, Options, Protocol, Target};
+use inspect::served::Served;
+use inspect::{FullReport, Options, Protocol, Settings, Target};
 
-use super::args::{DemoArgs, RunArgs, SelectArgs};
+use super::args::{DemoArgs, HttpArgs, RunArgs, SelectArgs};
 use super::bundled::bundled;
 use super::print::complain;
 use super::progress::Progress;
@@ -25,29 +27,68 @@ pub struct ReplayArgs {
     output: OutputArgs,
 }
 
-pub fn run(mut target: Target, args: &RunArgs) -> Result<u8> {
-    args.probes.apply_to(&mut target);
-    let mut settings = args.probes.settings()?;
+/// One provider to judge, before anything runs.
+pub struct Job {
+    pub target: Target,
+    served: Option<Served>,
+    pub settings: Settings,
+    pub uses: Uses,
+}
+
+impl Job {
+    pub fn new(mut target: Target, args: &RunArgs) -> Result<Self> {
+        args.probes.apply_to(&mut target);
+        Ok(Self { target, served: None, settings: args.probes.settings()?, uses: Uses::default() })
+    }
+
+    pub fn served(args: &HttpArgs) -> Result<Self> {
+        let (target, served) = args.target()?;
+        let mut job = Self::new(target, &args.run)?;
+        if let Some(process) = served.as_ref().map(Served::process) {
+            job.settings.options = process.with_secrets(&job.settings.options);
+            job.uses = job.uses.reaching([&process]);
+        }
+        Ok(Self { served, ..job })
+    }
+}
+
+pub fn run(target: Target, args: &RunArgs) -> Result<u8> {
+    judge(Job::new(target, args)?, args, &mut |_| {})
+}
+
+/// Returns the exit status. `on_report` sees the report before it is shown.
+pub fn judge(job: Job, args: &RunArgs, on_report: &mut dyn FnMut(&FullReport)) -> Result<u8> {
+    let Job { target, served, mut settings, uses } = job;
     settings.options = target.with_secrets(&settings.options);
     let options = &settings.options;
-    let uses = Uses::default().reaching([&target]).writing("--record", &args.record);
+    let uses = uses.reaching([&target]).writing("--record", &args.record);
     let output = args.output.prepare(&uses)?.denying_warnings(options.deny_warnings);
     let recordings = args.record.iter().map(|path| Pending::new(path)).collect::<Result<Vec<_>, _>>()?;
-    let publish = |report: FullReport| {
+    let assess = |observer: &mut dyn Observer| match &served {
+        Some(served) => served.assess(&target, &settings, observer),
+        None => target.assess(&settings, observer),
+    };
+    let mut publish = |report: FullReport| {
+        on_report(&report);
         for flag in args.probes.foreign_to(&report.protocol) {
             complain(&format!("{flag} had no effect: the provider was judged as {}", report.protocol));
         }
         output.publish(report)
     };
     if recordings.is_empty() && !args.interactive {
-        let report = target.assess(&settings, &mut Progress::new())?;
+        let report = assess(&mut Progress::new())?;
         return publish(report);
     }
-    let mut recorder = Recorder::start(target.reporting(&settings), options.cleaner.clone());
+    let reporting = served.as_ref().map_or(target.reporting(&settings), |served| served.reporting(&target, &settings));
+    let mut recorder = Recorder::start(reporting, options.cleaner.clone());
     let code = if args.interactive {
+        let server = served.as_ref().map(|served| served.start(&target, options)).transpose()?;
+        if let Some(Err(reason)) = server.as_ref().map(|server| server.ready()) {
+            return output.publish(FullReport::without_verdict(&options.cleaner.lines(&reason)));
+        }
         prompt::run(&target, &settings, &uses, &mut recorder)?
     } else {
-        let report = target.assess(&settings, &mut (Progress::new(), &mut recorder))?;
+        let report = assess(&mut (Progress::new(), &mut recorder))?;
         publish(report)?
     };
     recordings.iter().try_for_each(|file| recorder.save(file))?;

@@ -10,6 +10,7 @@ mod host;
 mod judging;
 mod print;
 mod progress;
+mod project;
 mod prompt;
 mod publish;
 mod red;
@@ -69,7 +70,9 @@ fn supervise(command: Command) -> u8 {
 fn run(command: Command) -> Result<u8> {
     match command {
         Command::Stdio(args) => judging::run(args.target()?, &args.run),
-        Command::Http(args) => judging::run(args.target()?, &args.run),
+        Command::Http(args) => judging::judge(judging::Job::served(&args)?, &args.run, &mut |_| {}),
+        Command::Init(args) => project::init::run(&args),
+        Command::Check(args) => project::check::run(&args),
         Command::Demo(args) => judging::demo(args),
         Command::Host(args) => host::run(&args),
         Command::Red(args) => red::run(&args),

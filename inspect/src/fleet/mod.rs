@@ -11,7 +11,7 @@ use inspect_checks::engine::report::{FORMAT, FullCheck};
 use inspect_checks::engine::skip::{SkipKind, SkipReason};
 use inspect_checks::{CheckReport, FullReport, Options, Report, Settings, Status};
 
-pub use config::{Config, Server, Setup, read};
+pub use config::{Config, Resolver, Server, Setup, Unresolved, read};
 pub use matrix::Matrix;
 
 use crate::files::{problem, problem_at, read_text};

@@ -1,6 +1,7 @@
 //! Finds the credentials in a target, so that no output shows them.
 
 mod looks;
+mod references;
 pub(crate) mod vocabulary;
 
 use base64::Engine;
@@ -13,6 +14,8 @@ use crate::Endpoint;
 pub use looks::looks_like_credential;
 pub(crate) use looks::may_be_secret;
 use looks::{LONG_VALUE, is_sensitive, looks_random};
+pub use references::References;
+pub(crate) use references::variable_for;
 
 /// How a message names a variable. The token itself is sometimes given in its place.
 pub fn variable_name(name: &str) -> String {

@@ -27,7 +27,8 @@ const DRAIN: Duration = Duration::from_millis(200);
 
 pub struct StdioLink {
     spec: Stdio,
-    limit: usize,
+    /// The longest message. None where stdout holds no messages, and is read only so that it never fills.
+    limit: Option<usize>,
     files: Files,
     running: Option<Running>,
     seen: Arc<Seen>,
@@ -64,7 +65,12 @@ impl StdioLink {
     pub fn new(spec: Stdio, options: &Options, files: Files) -> Self {
         let obstacle = if spec.watch_egress { egress::obstacle() } else { Some("it needs --watch-egress".into()) };
         let watch = obstacle.map_or_else(|| Ok(Watch::default()), Err);
-        Self { spec, limit: options.max_message_bytes, files, running: None, seen: Arc::default(), watch }
+        Self { spec, limit: Some(options.max_message_bytes), files, running: None, seen: Arc::default(), watch }
+    }
+
+    pub(super) fn ignoring_stdout(mut self) -> Self {
+        self.limit = None;
+        self
     }
 
     fn spawn(&mut self) -> Result<Child, String> {
@@ -106,7 +112,7 @@ impl Link for StdioLink {
         let (input, queued) = tokio::sync::mpsc::unbounded_channel();
         let (stop, stopped) = oneshot::channel();
         let (alive, gone) = mpsc::channel();
-        let framer = Framer::new(self.spec.framing, self.limit);
+        let framer = self.limit.map(|limit| Framer::new(self.spec.framing, limit));
         let watch = supervise(child, queued, stopped, framer, inbox.outbox.clone(), self.seen.clone());
         RUNTIME.spawn(async move {
             watch.await;
@@ -172,7 +178,7 @@ async fn supervise(
     mut child: Child,
     queued: UnboundedReceiver<Vec<u8>>,
     stopped: oneshot::Receiver<Duration>,
-    framer: Framer,
+    framer: Option<Framer>,
     outbox: Outbox,
     seen: Arc<Seen>,
 ) {
@@ -225,9 +231,10 @@ async fn write(mut stdin: ChildStdin, mut queued: UnboundedReceiver<Vec<u8>>) {
     }
 }
 
-async fn read(mut stdout: ChildStdout, mut framer: Framer, outbox: Outbox, seen: Arc<Seen>) {
+async fn read(mut stdout: ChildStdout, mut framer: Option<Framer>, outbox: Outbox, seen: Arc<Seen>) {
     let mut buffer = vec![0; READ_BYTES];
     while let Ok(count @ 1..) = stdout.read(&mut buffer).await {
+        let Some(framer) = &mut framer else { continue };
         let mut messages = Vec::new();
         let problem = framer.push(&buffer[..count], &mut messages).err();
         let is_lost = problem.is_some();

@@ -5,13 +5,15 @@ mod entry;
 mod env_file;
 mod json;
 mod resolve;
+mod unresolved;
 
 use std::path::{Path, PathBuf};
 
 use crate::files::{destination, problem, problem_at, read_text};
 use crate::{Error, Target};
 use entry::{Entry, Listed};
-use resolve::Resolver;
+pub use resolve::Resolver;
+pub use unresolved::Unresolved;
 
 /// Where apps keep their settings in a workspace.
 const SETTINGS_FOLDERS: [&str; 6] = [".vscode", ".cursor", ".codex", ".claude", ".gemini", ".roo"];
@@ -47,12 +49,8 @@ impl Config {
     /// Reads the servers with these names, or all if none is given.
     pub fn read(path: &Path, picked: &[String]) -> Result<Self, Error> {
         let text = read_text(path)?;
-        let malformed = |offset: usize, cause: &str| {
-            problem_at(path, 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count(), cause)
-        };
-        let is_toml = path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"));
-        let all = if is_toml { codex::servers(&text) } else { json::servers(&text) };
-        let all = all.map_err(|(offset, cause)| malformed(offset, &cause))?;
+        let malformed = |offset: usize, cause: &str| malformed(path, &text, offset, cause);
+        let (all, is_toml) = (listed(path, &text)?, is_toml(path));
         if all.is_empty() {
             let lists = if is_toml { "`mcp_servers`" } else { "`mcpServers` or `servers`" };
             return Err(malformed(0, &format!("no server is listed under {lists}")));
@@ -83,6 +81,31 @@ impl Config {
     }
 }
 
+impl Unresolved {
+    /// The servers of a file that are not disabled.
+    pub fn listed_in(path: &Path) -> Result<Vec<Self>, Error> {
+        let text = read_text(path)?;
+        let unresolved = |server: &Listed| {
+            let wrong = |cause| malformed(path, &text, server.offset, &format!("the server {:?} {cause}", server.name));
+            Self::of(&server.name, entry_of(server).map_err(wrong)?, &workspace_of(path))
+        };
+        listed(path, &text)?.iter().filter(|server| !server.is_disabled).map(unresolved).collect()
+    }
+}
+
+fn is_toml(path: &Path) -> bool {
+    path.extension().is_some_and(|extension| extension.eq_ignore_ascii_case("toml"))
+}
+
+fn malformed(path: &Path, text: &str, offset: usize, cause: &str) -> Error {
+    problem_at(path, 1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count(), cause)
+}
+
+fn listed(path: &Path, text: &str) -> Result<Vec<Listed>, Error> {
+    let all = if is_toml(path) { codex::servers(text) } else { json::servers(text) };
+    all.map_err(|(offset, cause)| malformed(path, text, offset, &cause))
+}
+
 /// A project's server goes by `NAME@FOLDER` where its name alone is another's too.
 fn name_among(server: &Listed, all: &[Listed]) -> String {
     let is_shared = || all.iter().any(|other| other.name == server.name && other.project != server.project);
@@ -99,17 +122,21 @@ fn invocation(config: &Path, name: &str) -> Vec<String> {
     [vec!["inspect".into(), "fleet".into(), config.display().to_string()], pick].concat()
 }
 
-fn set_up(server: &Listed, resolver: &mut Resolver, invocation: Vec<String>) -> Result<Setup, &'static str> {
-    if server.is_disabled {
-        return Ok(Setup::Disabled);
-    }
+fn entry_of(server: &Listed) -> Result<Entry, &'static str> {
     // The cause names no value, since a value may be a secret.
     let entry: Entry = serde_json::from_value(server.settings.clone())
         .map_err(|_| "needs text for `command` and `url`, a list for `args`, and objects for `env` and `headers`")?;
     if entry.command.is_none() && entry.url.is_none() {
         return Err("has neither a `command` nor a `url`");
     }
-    Ok(match resolver.endpoint(entry) {
+    Ok(entry)
+}
+
+fn set_up(server: &Listed, resolver: &mut Resolver, invocation: Vec<String>) -> Result<Setup, &'static str> {
+    if server.is_disabled {
+        return Ok(Setup::Disabled);
+    }
+    Ok(match resolver.endpoint(entry_of(server)?) {
         Ok(endpoint) => {
             let target = Target { invocation: Some(invocation), ..endpoint.into() };
             Setup::Ready { target: target.into(), secrets: std::mem::take(&mut resolver.secrets) }

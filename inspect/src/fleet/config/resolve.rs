@@ -17,14 +17,16 @@ pub struct Resolver {
     /// The values of the variables that went into the target, where they may be secret.
     pub secrets: Vec<String>,
     pub env_file: Option<PathBuf>,
+    /// For variables that the environment lacks.
+    pub fallbacks: BTreeMap<String, String>,
 }
 
 impl Resolver {
     pub fn new(workspace: PathBuf, expands: bool) -> Self {
-        Self { workspace, expands, secrets: Vec::new(), env_file: None }
+        Self { workspace, expands, secrets: Vec::new(), env_file: None, fallbacks: BTreeMap::new() }
     }
 
-    pub fn endpoint(&mut self, entry: Entry) -> Result<Endpoint, String> {
+    pub(super) fn endpoint(&mut self, entry: Entry) -> Result<Endpoint, String> {
         let Some(command) = entry.command else { return self.http(entry).map(Endpoint::Http) };
         self.env_file = entry.env_file.map(|name| self.path(&name)).transpose()?;
         let command =
@@ -68,7 +70,20 @@ impl Resolver {
         value.as_str().map_or(Ok(value.to_string()), |text| self.expand(text))
     }
 
-    fn expand(&mut self, mut text: &str) -> Result<String, String> {
+    /// Expands every text in a value.
+    pub fn expand_within(&mut self, value: &Value) -> Result<Value, String> {
+        Ok(match value {
+            Value::String(text) => self.expand(text)?.into(),
+            Value::Array(items) => items.iter().map(|item| self.expand_within(item)).collect::<Result<_, _>>()?,
+            Value::Object(members) => {
+                let members = members.iter().map(|(name, member)| Ok((name.clone(), self.expand_within(member)?)));
+                Value::Object(members.collect::<Result<_, String>>()?)
+            }
+            other => other.clone(),
+        })
+    }
+
+    pub fn expand(&mut self, mut text: &str) -> Result<String, String> {
         let mut expanded = String::new();
         while self.expands
             && let Some((before, rest)) = text.split_once("${")
@@ -81,7 +96,7 @@ impl Resolver {
     }
 
     fn variable(&mut self, name: &str) -> Option<String> {
-        let value = std::env::var(name).ok()?;
+        let value = std::env::var(name).ok().or_else(|| self.fallbacks.get(name).cloned())?;
         self.secrets.extend(may_be_secret(name, &value).then(|| value.clone()));
         Some(value)
     }

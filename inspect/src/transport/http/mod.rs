@@ -18,6 +18,7 @@ use tokio::task::AbortHandle;
 use url::{Host, Url};
 
 use super::files::Files;
+use super::server::Server;
 use super::{Inbox, RUNTIME};
 use crate::{Error, Http, secrets};
 use detours::Detours;
@@ -32,6 +33,8 @@ pub struct HttpLink {
     files: Files,
     inbox: Inbox,
     open: HashMap<u32, AbortHandle>,
+    /// The server, if it was started for this link. It ends with the link.
+    pub(crate) server: Option<Server>,
 }
 
 pub fn is_loopback(url: &Url) -> bool {
@@ -122,6 +125,7 @@ impl HttpLink {
             files,
             inbox: Inbox::new(),
             open: HashMap::new(),
+            server: None,
         })
     }
 
@@ -158,7 +162,7 @@ impl Link for HttpLink {
     }
 
     fn open(&mut self) -> Result<(), String> {
-        Ok(())
+        self.server.as_ref().map_or(Ok(()), Server::ready)
     }
 
     fn send(&mut self, message: &Sent) {
@@ -185,7 +189,13 @@ impl Link for HttpLink {
     }
 
     fn receive(&mut self, wait: Duration) -> Vec<Event> {
-        self.inbox.take(wait)
+        let mut events = self.inbox.take(wait);
+        self.server.iter_mut().for_each(|server| server.explain(&mut events));
+        events
+    }
+
+    fn stderr(&self) -> String {
+        self.server.as_ref().map(Server::stderr).unwrap_or_default()
     }
 
     fn hang_up(&mut self, channel: u32) {

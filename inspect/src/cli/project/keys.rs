@@ -1,0 +1,161 @@
+//! The keys of the project file are the long options of `stdio` and `http`, as clap defines them.
+
+use std::any::TypeId;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::builder::Resettable::{Reset, Value};
+use clap::parser::ValueSource;
+use clap::{Arg, ArgAction, ArgMatches, Args, Command, FromArgMatches};
+
+use crate::cli::args::{HttpArgs, StdioArgs};
+
+pub const URL: &str = "url";
+pub const COMMAND: &str = "command";
+
+#[derive(Clone)]
+pub struct Key(pub Arg);
+
+/// A key with its values, as words of a command line.
+#[derive(Clone)]
+pub struct Setting {
+    pub name: String,
+    pub values: Vec<String>,
+}
+
+pub fn stdio() -> Command {
+    StdioArgs::augment_args(Command::new("inspect check"))
+}
+
+pub fn http() -> Command {
+    HttpArgs::augment_args(Command::new("inspect check"))
+}
+
+pub fn option<'c>(command: &'c Command, name: &str) -> Option<&'c Arg> {
+    command.get_arguments().find(|arg| arg.get_long() == Some(name))
+}
+
+pub fn all() -> Vec<Key> {
+    let (stdio, http) = (stdio(), http());
+    let is_new = |arg: &&Arg| arg.get_long().is_some_and(|name| option(&stdio, name).is_none());
+    let options = http.get_arguments().filter(is_new).chain(stdio.get_arguments());
+    options.filter(|arg| arg.get_long().is_some()).cloned().map(Key).collect()
+}
+
+/// Those that were given, of one flag for each key: for all keys, or only for those that it takes to reach a server.
+pub struct Flags<const ALL: bool>(pub Vec<Setting>);
+
+impl<const ALL: bool> Args for Flags<ALL> {
+    fn augment_args(command: Command) -> Command {
+        command.args(all().iter().filter(|key| ALL || key.is_for_reaching()).map(Key::flag))
+    }
+
+    fn augment_args_for_update(command: Command) -> Command {
+        Self::augment_args(command)
+    }
+}
+
+impl<const ALL: bool> FromArgMatches for Flags<ALL> {
+    fn from_arg_matches(matches: &ArgMatches) -> Result<Self, clap::Error> {
+        let given = |key: &Key| {
+            let values = matches.try_get_raw(key.name()).ok()??.map(|value| value.to_string_lossy().into_owned());
+            let is_given = matches.value_source(key.name()) == Some(ValueSource::CommandLine);
+            is_given.then(|| Setting { name: key.name().into(), values: values.collect() })
+        };
+        Ok(Self(all().iter().filter_map(given).collect()))
+    }
+
+    fn update_from_arg_matches(&mut self, matches: &ArgMatches) -> Result<(), clap::Error> {
+        Self::from_arg_matches(matches).map(|flags| *self = flags)
+    }
+}
+
+impl Setting {
+    pub fn new(name: &str, value: impl Into<String>) -> Self {
+        Self { name: name.into(), values: vec![value.into()] }
+    }
+}
+
+impl Key {
+    pub fn name(&self) -> &str {
+        self.0.get_long().unwrap_or_default()
+    }
+
+    pub fn is_switch(&self) -> bool {
+        matches!(self.0.get_action(), ArgAction::SetTrue)
+    }
+
+    pub fn is_list(&self) -> bool {
+        matches!(self.0.get_action(), ArgAction::Append)
+    }
+
+    pub fn is_path(&self) -> bool {
+        self.0.get_value_parser().type_id() == TypeId::of::<PathBuf>()
+    }
+
+    pub fn is_number(&self) -> bool {
+        let numbers = [
+            TypeId::of::<u16>(),
+            TypeId::of::<u32>(),
+            TypeId::of::<u64>(),
+            TypeId::of::<usize>(),
+            TypeId::of::<Duration>(),
+        ];
+        numbers.into_iter().any(|number| self.0.get_value_parser().type_id() == number)
+    }
+
+    /// Whether it only says where a result goes.
+    pub fn is_output(&self) -> bool {
+        self.0.get_help_heading() == Some("Output") || self.name().starts_with("write-") || self.name() == "record"
+    }
+
+    fn is_for_reaching(&self) -> bool {
+        let is_general = self.0.get_help_heading().is_some_and(|heading| ["Probes", "Checks"].contains(&heading));
+        ["protocol", "json", "verbose"].contains(&self.name())
+            || !is_general && !self.is_output() && self.name() != "interactive"
+    }
+
+    /// What stands between a name and its value, for a key that may be a table.
+    pub fn separator(&self) -> Option<&'static str> {
+        match self.0.get_value_names()?.first()?.as_str() {
+            "NAME=VALUE" | "NAME[=JSON]" => Some("="),
+            "NAME: VALUE" => Some(": "),
+            _ => None,
+        }
+    }
+
+    /// The option, free of its ties to others, since the file may hold those. A switch also takes `=false`.
+    pub fn flag(&self) -> Arg {
+        let (arg, name) = (&self.0, self.name().to_owned());
+        let flag = Arg::new(&name).long(&name).short(arg.get_short()).hide(arg.is_hide_set());
+        let flag = flag.help(arg.get_help().cloned().unwrap_or_default());
+        let flag = flag.help_heading(
+            arg.get_help_heading().map_or(Reset, |heading| Value(clap::builder::Str::from(heading.to_owned()))),
+        );
+        if self.is_switch() {
+            let optional = flag.num_args(0..=1).require_equals(true).default_missing_value("true");
+            return optional.value_name("false").value_parser(clap::value_parser!(bool)).hide_possible_values(true);
+        }
+        flag.action(arg.get_action().clone())
+            .value_names(arg.get_value_names().unwrap_or_default())
+            .value_parser(arg.get_value_parser().clone())
+            .value_delimiter(arg.get_value_delimiter())
+            .default_values(arg.get_default_values())
+            .ignore_case(arg.is_ignore_case_set())
+    }
+
+    /// Why the option would refuse this value. The value is not quoted: it may be a secret.
+    pub fn refusal(&self, value: &str) -> Option<String> {
+        let word = format!("--{}={value}", self.name());
+        let error = Command::new("").arg(self.flag()).try_get_matches_from(["", &word]).err()?;
+        Some(match (std::error::Error::source(&error), self.choices()) {
+            (Some(cause), _) => cause.to_string().replace(value, "the value"),
+            (None, choices) if !choices.is_empty() => format!("expected one of {}", choices.join(", ")),
+            (None, _) => "expected a value".into(),
+        })
+    }
+
+    pub fn choices(&self) -> Vec<String> {
+        self.0.get_possible_values().iter().map(|choice| choice.get_name().to_owned()).collect()
+    }
+}

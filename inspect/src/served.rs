@@ -1,0 +1,87 @@
+//! A target that is reached over HTTP, with the command that starts its server.
+
+use std::net::{Ipv4Addr, TcpListener};
+
+use inspect_checks::engine::judge::Reporting;
+use inspect_checks::engine::observer::Observer;
+use inspect_checks::{FullReport, Options, Settings};
+
+use crate::transport::http::{HttpLink, checked_url};
+use crate::transport::server::Server;
+use crate::{Endpoint, Error, Http, Stdio, Target, reproduce, secrets};
+
+pub const PORT: &str = "{port}";
+
+pub struct Served {
+    /// With `{port}` still in it.
+    spec: Stdio,
+    port: Option<u16>,
+}
+
+fn dialled(target: &Target) -> Result<&Http, Error> {
+    match &target.endpoint {
+        Endpoint::Http(http) => Ok(http),
+        Endpoint::Stdio(_) => Err(Error("a server that is started needs a URL".into())),
+    }
+}
+
+impl Served {
+    /// Puts a free port in place of the `{port}` of the URL.
+    pub fn new(spec: Stdio, url: &mut String) -> Result<Self, Error> {
+        if !url.contains(PORT) {
+            let mut words = spec.command.iter().chain(spec.env.iter().map(|(_, value)| value));
+            if words.any(|word| word.contains(PORT)) {
+                return Err(Error(format!("the server is given {PORT}, so the URL needs it too")));
+            }
+            return Ok(Self { spec, port: None });
+        }
+        let free = TcpListener::bind((Ipv4Addr::LOCALHOST, 0)).and_then(|listener| listener.local_addr());
+        let port = free.map_err(|error| Error(format!("there is no free port: {error}")))?.port();
+        *url = url.replace(PORT, &port.to_string());
+        Ok(Self { spec, port: Some(port) })
+    }
+
+    pub fn process(&self) -> Target {
+        Endpoint::Stdio(self.spec.clone()).into()
+    }
+
+    /// The server runs for as long as the result is kept.
+    pub fn start(&self, target: &Target, options: &Options) -> Result<Server, Error> {
+        let (http, mut spec) = (dialled(target)?, self.spec.clone());
+        if let Some(port) = self.port.map(|port| port.to_string()) {
+            let words = spec.command.iter_mut().chain(spec.env.iter_mut().map(|(_, value)| value));
+            words.for_each(|word| *word = word.replace(PORT, &port));
+            spec.env.insert(0, ("PORT".into(), port));
+        }
+        Server::start(spec, &checked_url(&http.url, "http", http.allow_plaintext)?, options)
+    }
+
+    /// Starts the server, judges it and ends it.
+    pub fn assess(
+        &self,
+        target: &Target,
+        settings: &Settings,
+        observer: &mut dyn Observer,
+    ) -> Result<FullReport, Error> {
+        let mut settings = settings.clone();
+        settings.options = target.with_secrets(&self.process().with_secrets(&settings.options));
+        let mut link = HttpLink::new(dialled(target)?, &settings.options, target.root.as_deref())?;
+        link.server = Some(self.start(target, &settings.options)?);
+        let judge = inspect_checks::run::probe(&mut link, &settings, observer);
+        Ok(judge.full_report(&self.reporting(target, &settings)))
+    }
+
+    /// Names the target as it was given, since the port is another in each run.
+    pub fn reporting(&self, target: &Target, settings: &Settings) -> Reporting {
+        let mut reporting = target.reporting(settings);
+        let url = dialled(target).map(|http| secrets::public_url(&http.url)).unwrap_or_default();
+        let url = self.port.map_or(url.clone(), |port| url.replacen(&format!(":{port}"), &format!(":{PORT}"), 1));
+        let spell = |words: &[String]| reproduce::command(words, &settings.options.cleaner);
+        let command = spell(&self.spec.command);
+        reporting.target = format!("http: {url} -- {command}");
+        if let (Some((_, end)), None) = (&mut reporting.command, &target.invocation) {
+            *end = format!("{} -- {command}", spell(&[url]));
+        }
+        reporting
+    }
+}
