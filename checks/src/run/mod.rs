@@ -12,4 +12,4 @@ pub(crate) use crate::engine::check::Auditor;
 pub use links::clause_link;
 pub use live::{probe, run};
 pub use replay::Replay;
-pub use settings::Settings; // NOT_YET: goes with the last protocol that imports it from here.
+pub use settings::Settings;

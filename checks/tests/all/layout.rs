@@ -22,7 +22,6 @@ const LAYERS: [(&str, &[&[&str]]); 3] = [
     ("jsonrpc/", &[&["server"], &["observe"], &["faults"], &["matching"], &["wire"]]),
     ("mcp/", &[&["server"], &["observe"], &["sdk", "apps"], &["surface"], &["wire"]]),
 ];
-const NOT_YET: &[&str] = &["cli"];
 
 /// The code of each module by its path, such as `engine/judge`, without comments and unit tests. The root is "".
 type Modules = BTreeMap<String, String>;
@@ -55,7 +54,7 @@ fn is_in(module: &str, folder: &str) -> bool {
 }
 
 fn judged(modules: &Modules) -> impl Iterator<Item = (&String, &String)> {
-    modules.iter().filter(|(name, _)| !name.is_empty() && !NOT_YET.iter().any(|folder| is_in(name, folder)))
+    modules.iter().filter(|(name, _)| !name.is_empty())
 }
 
 /// Every path with `::` in it, with the braces of a `use` multiplied out.

@@ -1,0 +1,81 @@
+"""What we say the TypeScript SDK's clients refuse, they refuse, and what only looks like it loads."""
+
+import json
+import os
+
+import pytest
+from support import HERE, inspect, node_app, run
+
+OLD, NEW = "TypeScript SDK 1 client", "TypeScript SDK 2 client"
+SERVER = ["node", HERE / "apps/fixed_tool.mjs"]
+
+
+def of(**properties):
+    return {"type": "object", "properties": properties}
+
+
+def output(schema, value):
+    return {"outputSchema": schema}, value
+
+
+def in_dialect(uri):
+    return output({**of(), "$schema": uri}, {})
+
+
+TEXT = {"type": "string"}
+CASES = {
+    "plain": (*output(of(a=TEXT), {"a": "x"}), set()),
+    "untyped-input": ({"inputSchema": {"properties": {}}}, None, {OLD, NEW}),
+    "array-output": (*output({"type": "array"}, []), {OLD, NEW}),
+    "boolean-input": ({"inputSchema": of(a=True)}, None, {OLD}),
+    "boolean-output": (*output(of(a=True), {}), {OLD}),
+    "nested-boolean": ({"inputSchema": of(a=of(b=True))}, None, set()),
+    "closed-object": ({"inputSchema": {**of(), "additionalProperties": False}}, None, set()),
+    "dangling-output-reference": (*output(of(a={"$ref": "#/$defs/gone"}), {}), {OLD, NEW}),
+    "remote-output-reference": (*output(of(a={"$ref": "https://example.invalid/a.json"}), {}), {OLD, NEW}),
+    "sound-output-reference": (*output({**of(a={"$ref": "#/$defs/a"}), "$defs": {"a": TEXT}}, {}), set()),
+    "unused-dangling-reference": (*output({**of(), "$defs": {"a": {"$ref": "#/gone"}}}, {}), set()),
+    "reference-in-a-default": (*output(of(a={"default": {"$ref": "#/gone"}}), {}), set()),
+    "dangling-input-reference": ({"inputSchema": of(a={"$ref": "#/$defs/gone"})}, None, set()),
+    "draft-04": (*in_dialect("http://json-schema.org/draft-04/schema#"), {NEW}),
+    "own-dialect": (*in_dialect("https://example.invalid/dialect"), {NEW}),
+    "draft-06": (*in_dialect("http://json-schema.org/draft-06/schema#"), set()),
+    "draft-07": (*in_dialect("http://json-schema.org/draft-07/schema#"), set()),
+    "draft-2019": (*in_dialect("https://json-schema.org/draft/2019-09/schema"), set()),
+    "draft-2020": (*in_dialect("https://json-schema.org/draft/2020-12/schema"), set()),
+    "no-structured-content": (*output(of(), None), {OLD, NEW}),
+    "misfit": (*output(of(a=TEXT), {"a": 1}), {OLD, NEW}),
+    "broken-format": (*output(of(a={**TEXT, "format": "date-time"}), {"a": "2026-01-02"}), {OLD, NEW}),
+    "kept-format": (*output(of(a={**TEXT, "format": "date-time"}), {"a": "2026-01-02T03:04:05Z"}), set()),
+    "unknown-format": (*output(of(a={**TEXT, "format": "colour"}), {"a": "x"}), set()),
+    "dotted-name": ({"name": "a.b"}, None, set()),
+}
+
+
+def judge(members, value, **variables):
+    tool = {"name": "one", "description": "The tool", "inputSchema": of(), **members}
+    result = {"content": [{"type": "text", "text": json.dumps(value)}]}
+    result |= {} if value is None else {"structuredContent": value}
+    variables |= {"TOOL": json.dumps(tool), "RESULT": json.dumps(result)}
+    settings = [word for name, text in variables.items() for word in ("--env", f"{name}={text}")]
+    only = ["--only", "mcp-apps,mcp-tools,mcp-tool-calls", "--call", f"{tool['name']}={{}}"]
+    report = inspect("stdio", "--protocol", "mcp", *only, *settings, "--", *SERVER)
+    apps = [app for check in report["checks"] for finding in check["findings"] for app in finding.get("apps", [])]
+    said = {app["host"] for app in apps if app["app"] == "typescript-sdk" and app["weight"] == "refuses"}
+    assert report["works_in"]["typescript-sdk"] == (not said)
+    done = run(*node_app("use_tool.mjs"), *SERVER, env={**os.environ, **variables})
+    assert done.returncode == 0, done.stderr
+    return said, json.loads(done.stdout)
+
+
+@pytest.mark.parametrize("name", CASES)
+def test_the_real_clients_do_as_we_say(name):
+    members, value, refusing = CASES[name]
+    said, refusals = judge(members, value)
+    assert (said, set(refusals)) == (refusing, refusing), refusals
+
+
+@pytest.mark.parametrize(("mebibytes", "refusing"), [(9, set()), (11, {NEW})])
+def test_a_long_line_is_refused_as_we_say(mebibytes, refusing):
+    said, refusals = judge({}, None, PADDING=str(mebibytes << 20))
+    assert (said, set(refusals)) == (refusing, refusing), refusals
