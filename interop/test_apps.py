@@ -75,7 +75,7 @@ def test_the_real_clients_do_as_we_say(name):
     assert (said, set(refusals)) == (refusing, refusing), refusals
 
 
-@pytest.mark.parametrize(("mebibytes", "refusing"), [(9, set()), (11, {NEW})])
+@pytest.mark.parametrize(("mebibytes", "refusing"), [(9, set()), (11, {OLD, NEW})])
 def test_a_long_line_is_refused_as_we_say(mebibytes, refusing):
     said, refusals = judge({}, None, PADDING=str(mebibytes << 20))
     assert (said, set(refusals)) == (refusing, refusing), refusals

@@ -43,7 +43,7 @@ pub fn clause_link(citation: &str, revision: Option<&str>) -> Option<String> {
             let anchor = section.map_or(String::new(), |section| format!("#section-{section}"));
             Some(format!("https://www.rfc-editor.org/rfc/rfc{}{anchor}", leading(rest, "")))
         } else if let Some(rest) = clause.strip_prefix("https://") {
-            Some(format!("https://{}", leading(rest, "./-_#")))
+            Some(format!("https://{}", leading(rest, "./-_#@")))
         } else {
             mcp_link(clause.trim_start_matches("MCP "), revision)
         }

@@ -45,6 +45,9 @@ const SDK_1_CLIENT: Evidence =
     github!("modelcontextprotocol/typescript-sdk/blob/v1.29.0/src/client/index.ts", "2026-12");
 const SDK_2_CLIENT: Evidence =
     github!("modelcontextprotocol/typescript-sdk/blob/3924de9/packages/client/src/client/client.ts", "2026-08");
+/// The interop run shows these with the packages themselves.
+const SDK_1_TRIED: Evidence = Evidence("https://www.npmjs.com/package/@modelcontextprotocol/sdk/v/1.32.3", "2026-12");
+const SDK_2_TRIED: Evidence = Evidence("https://www.npmjs.com/package/@modelcontextprotocol/client/v/2.6.0", "2026-12");
 
 /// Declares hazards as `NAME: rule, "fix", [limits];`.
 macro_rules! hazards {
@@ -106,6 +109,7 @@ hazards! {
 
     INPUT_NOT_AN_OBJECT: INPUT, "Write `\"type\": \"object\"` at the top of the schema.", [
         refuses(SDK_1, SERVER, SDK_1_TYPES),
+        refuses(SDK_2, SERVER, SDK_2_TRIED),
         refuses(GEMINI_CLI, SERVER, GEMINI_CLIENT),
     ];
     BOOLEAN_INPUT: INPUT, "Write `{}` for `true`, and leave a property that is `false` out.", [
@@ -163,6 +167,7 @@ hazards! {
 
     OUTPUT_NOT_AN_OBJECT: OUTPUT, "Wrap the value in an object, with `\"type\": \"object\"` at the top.", [
         refuses(SDK_1, SERVER, SDK_1_TYPES),
+        refuses(SDK_2, SERVER, SDK_2_TRIED),
         refuses(GEMINI_CLI, SERVER, GEMINI_CLIENT),
     ];
     BOOLEAN_OUTPUT: OUTPUT, "Write `{}` for `true`, and leave a property that is `false` out.", [
@@ -236,6 +241,7 @@ hazards! {
         refuses(SDK_2, CALL, github!(
             "modelcontextprotocol/typescript-sdk/blob/3924de9/packages/core-internal/src/shared/stdio.ts", "2026-08"
         )).over(10 << 20),
+        refuses(SDK_1, CALL, SDK_1_TRIED).over(10 << 20),
     ];
     UNSEEN_TEXT: SIZE, "Put all that the model needs into `structuredContent`.", [
         noted(CODEX, "the model does not see the text", github!("openai/codex/issues/38287", "2026-12")),
