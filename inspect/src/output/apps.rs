@@ -1,9 +1,11 @@
 //! What a report says of apps, and its notes.
 
+use std::collections::HashSet;
+
 use inspect_checks::basics::clean::counted;
 use inspect_checks::engine::report::{FullReport, Note, Obstacle};
 
-use super::gathered::{add_new, grouped};
+use super::gathered::add_new;
 
 /// Without `verbose`, this many notes that name no app are shown.
 const MAX_PLAIN_NOTES: usize = 8;
@@ -44,10 +46,10 @@ pub fn notes(report: &FullReport, verbose: bool) -> Vec<String> {
     lines.extend((more > 0).then(|| format!("and {more} more (-v shows them)")));
     let mut apps = Vec::new();
     of_apps.iter().flat_map(|note| &note.apps).for_each(|obstacle| add_new(&mut apps, &*obstacle.app));
-    let subjects = grouped(of_apps.iter().filter_map(|note| Some((note.subject.as_ref()?, ())))).len();
-    let on = if subjects == 0 { String::new() } else { format!(" on {}", counted(subjects, "tool")) };
-    let count = counted(of_apps.len(), "limit");
-    let folded = format!("{count}{on} in {}, lossy, old or of apps not chosen (-v shows them)", apps.join(", "));
+    let subjects = of_apps.iter().filter_map(|note| note.subject.as_ref()).collect::<HashSet<_>>().len();
+    let on = if subjects == 0 { String::new() } else { format!(", on {}", counted(subjects, "tool")) };
+    let count = counted(of_apps.len(), "app limit");
+    let folded = format!("{count} that will not gate{on}: {} (-v shows them)", apps.join(", "));
     lines.extend((!of_apps.is_empty()).then_some(folded));
     lines
 }

@@ -84,7 +84,8 @@ pub fn identity(report: &FullReport) -> Option<String> {
     let offers: Vec<_> = report.offers.iter().map(|offer| counted(offer.count, &offer.kind)).collect();
     let protocol = if report.protocol == "mcp" { "MCP " } else { "" };
     let offers = if offers.is_empty() { String::new() } else { format!(": {}", offers.join(", ")) };
-    Some(format!("{} {} speaks {protocol}{}{offers}", first.name, first.version, revisions.join(", ")))
+    let name = format!("{} {}", first.name, first.version);
+    Some(format!("{} speaks {protocol}{}{offers}", name.trim_end(), revisions.join(", ")))
 }
 
 /// The words for the exit status. A baseline can make that differ from the verdict.
