@@ -88,8 +88,9 @@ impl Target {
     }
 
     pub fn reporting(&self, settings: &Settings) -> Reporting {
-        let mut reporting = Terms { selection: Default::default(), ..self.terms(&settings.options) }.into();
+        let mut reporting: Reporting = Terms { selection: Default::default(), ..self.terms(&settings.options) }.into();
         settings.amend(&mut reporting);
+        reporting.revision = Some(settings.options.revisions.to_string());
         reporting
     }
 

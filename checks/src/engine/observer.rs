@@ -39,7 +39,14 @@ pub trait Observer {
 
 impl Observer for () {}
 
-impl<A: Observer, B: Observer> Observer for (A, &mut B) {
+/// Sees only the entries.
+impl<A: Observer> Observer for Option<A> {
+    fn entry(&mut self, entry: &Entry) {
+        self.iter_mut().for_each(|observer| observer.entry(entry));
+    }
+}
+
+impl<A: Observer, B: Observer + ?Sized> Observer for (A, &mut B) {
     fn entry(&mut self, entry: &Entry) {
         self.0.entry(entry);
         self.1.entry(entry);

@@ -18,6 +18,7 @@ pub use server::detection::{Detection, await_hello, hello};
 pub use server::prober::Prober;
 pub use server::run::checks;
 pub use server::settings::Settings;
+pub use surface::contract;
 pub use surface::inventory::{LISTS, List};
 pub use surface::survey::Survey;
 pub use wire::shapes::misfits;

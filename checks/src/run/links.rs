@@ -96,7 +96,9 @@ mod tests {
     #[test]
     fn every_rule_about_a_provider_has_a_link() {
         for check in ["cgp", "mcp", "jsonrpc"].into_iter().flat_map(crate::run::catalog::checks_of) {
-            check.rules.iter().for_each(|rule| assert!(clause_link(&rule.clause(), None).is_some(), "{}", rule.id));
+            // The manual comes with the program, and has no address.
+            let published = check.rules.iter().filter(|rule| !rule.citation.starts_with("docs/"));
+            published.for_each(|rule| assert!(clause_link(&rule.clause(), None).is_some(), "{}", rule.id));
         }
     }
 }

@@ -6,6 +6,7 @@ use crate::engine::judge::Judge;
 use crate::engine::link::Link;
 use crate::engine::observer::Observer;
 use crate::engine::session::{PARTING, Session};
+use crate::mcp::contract::Collector;
 use crate::settings::Options;
 use crate::{cgp, jsonrpc, mcp};
 
@@ -16,6 +17,16 @@ pub fn run(link: &mut dyn Link, options: &Options, observer: &mut dyn Observer) 
 
 /// The same with all settings.
 pub fn probe(link: &mut dyn Link, settings: &Settings, observer: &mut dyn Observer) -> Judge {
+    let collect = |_| Collector::new(Some(settings.options.revisions), settings.options.cleaner.clone());
+    let mut observers = (settings.contract.as_ref().map(collect), observer);
+    let mut judge = converse(link, settings, &mut observers);
+    if let Some((collector, contract)) = observers.0.zip(settings.contract.as_ref()) {
+        collector.hold_to(contract, &mut judge);
+    }
+    judge
+}
+
+fn converse(link: &mut dyn Link, settings: &Settings, observer: &mut dyn Observer) -> Judge {
     let mut session = Session::new(link, &settings.options, observer);
     session.judge.consult(mcp::sdk::Sdks::default());
     match detect::protocol(&mut session) {

@@ -2,26 +2,50 @@
 
 use crate::basics::clean::Cleaner;
 use crate::engine::check::Auditor;
-use crate::engine::judge::Judge;
+use crate::engine::judge::{Judge, Reporting};
+use crate::engine::observer::Observer;
+use crate::engine::report::FullReport;
 use crate::engine::transcript::Entry;
-use crate::settings::Protocol;
+use crate::mcp::contract::{Collector, Contract};
+use crate::settings::{Protocol, Revisions};
 use crate::{cgp, jsonrpc, mcp};
 
 /// Judges a transcript again, one entry at a time.
 pub struct Replay {
     pub judge: Judge,
     auditor: Option<Box<dyn Auditor>>,
+    contract: Option<(Contract, Collector)>,
 }
 
 impl Replay {
     pub fn new(cleaner: Cleaner) -> Self {
         let mut judge = Judge::new(cleaner);
         judge.consult(mcp::sdk::Sdks::default());
-        Self { judge, auditor: None }
+        Self { judge, auditor: None, contract: None }
+    }
+
+    /// Holds what follows to the contract that `asked` has, if any. The error says why that cannot be read.
+    pub fn prepare(&mut self, asked: &Reporting) -> Result<(), String> {
+        let contract =
+            asked.contract.as_ref().map(|text| Contract::from_text(text, &Cleaner::default())).transpose()?;
+        let named =
+            |name: &String| name.parse().ok().or((*name == Revisions::Newest.to_string()).then(Default::default));
+        let revisions = asked.revision.as_ref().and_then(named);
+        self.contract = contract.map(|contract| (contract, Collector::new(revisions, Cleaner::default())));
+        Ok(())
+    }
+
+    /// The report, once every entry has been read.
+    pub fn conclude(mut self, asked: &Reporting) -> FullReport {
+        if let Some((contract, collector)) = self.contract {
+            collector.hold_to(&contract, &mut self.judge);
+        }
+        self.judge.full_report(asked)
     }
 
     pub fn read(&mut self, entry: &Entry) {
         self.judge.note(entry);
+        self.contract.iter_mut().for_each(|(_, collector)| collector.entry(entry));
         if let Entry::Begin { protocol, transport, revision } = entry {
             self.auditor = Some(match protocol {
                 Protocol::Cgp => Box::new(cgp::Survey::new(*transport)),

@@ -10,6 +10,8 @@ pub struct Settings {
     pub options: Options,
     /// What the provider inherits from its SDK is shown, but does not fail the run.
     pub allow_inherited: bool,
+    /// MCP: a change from this that breaks callers is an error.
+    pub contract: Option<mcp::contract::Contract>,
     /// MCP: what these apps, of [`mcp::APPS`], would refuse is an error. Without it, that is a warning for every app.
     pub works_in: Option<Vec<String>>,
 }
@@ -36,6 +38,7 @@ impl Settings {
     /// Adds what of them shapes a report.
     pub fn amend(&self, reporting: &mut Reporting) {
         reporting.selection = self.options.selection.clone().within(std::mem::take(&mut reporting.selection));
+        reporting.contract = self.contract.as_ref().map(|contract| contract.to_text()).or(reporting.contract.take());
         reporting.deny_warnings |= self.options.deny_warnings;
         reporting.allow_inherited |= self.allow_inherited;
         reporting.works_in = self.works_in.clone().or(reporting.works_in.take());

@@ -1,6 +1,7 @@
 //! An MCP server for all five revisions, over stdio, Streamable HTTP and HTTP+SSE.
 
 mod app_faults;
+mod contract_faults;
 pub mod faults;
 mod features;
 mod http;
@@ -32,6 +33,7 @@ pub fn modes() -> impl Iterator<Item = &'static Mode<Edit>> {
         .chain(faults::TABLES.iter().copied().flatten())
         .chain(http_faults::HTTP)
         .chain(app_faults::APPS)
+        .chain(contract_faults::CONTRACT)
 }
 
 pub struct Server {

@@ -26,6 +26,7 @@ pub fn definitions(revision: &str) -> Vec<Value> {
     ];
     if revision >= WITH_STRUCTURE {
         tools[0]["outputSchema"] = object(json!({"sum": {"type": "integer"}}));
+        tools[0]["outputSchema"]["properties"]["caution"] = json!({"type": "string", "enum": ["large"]});
     }
     if revision == WITH_TASKS {
         tools[3]["execution"] = json!({"taskSupport": "required"});

@@ -11,6 +11,7 @@ use inspect::served::{PORT, Served};
 use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Settings, Stdio, Target};
 
+use super::contract::ContractArgs;
 use super::egress::EgressArgs;
 use super::publish::OutputArgs;
 
@@ -144,6 +145,8 @@ pub struct RunArgs {
     pub record: Vec<PathBuf>,
     #[command(flatten)]
     pub probes: ProbeArgs,
+    #[command(flatten)]
+    pub contract: ContractArgs,
     #[command(flatten)]
     pub output: OutputArgs,
 }

@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::args::{DemoArgs, HttpArgs, StdioArgs};
+use super::contract::DiffArgs;
 use super::fixtures::FixturesCommand;
 use super::fleet::FleetArgs;
 use super::host::HostArgs;
@@ -46,6 +47,8 @@ pub enum Command {
     Red(RedArgs),
     /// Judge a recorded run again, offline
     Replay(ReplayArgs),
+    /// List what changed between two contracts, offline
+    Diff(DiffArgs),
     /// Judge every server of an mcpServers file
     Fleet(FleetArgs),
     /// Verify or generate a CGP golden-fixture set

@@ -11,6 +11,7 @@ use inspect::{FullReport, Options, Protocol, Settings, Target};
 
 use super::args::{DemoArgs, HttpArgs, RunArgs, SelectArgs};
 use super::bundled::bundled;
+use super::contract;
 use super::print::complain;
 use super::progress::Progress;
 use super::prompt;
@@ -21,6 +22,9 @@ use super::uses::Uses;
 pub struct ReplayArgs {
     /// A file that --record wrote
     recording: PathBuf,
+    /// MCP: hold it to this contract [default: the one that the run was held to]
+    #[arg(long, value_name = "FILE")]
+    contract: Option<PathBuf>,
     #[command(flatten)]
     select: SelectArgs,
     #[command(flatten)]
@@ -58,10 +62,11 @@ pub fn run(target: Target, args: &RunArgs) -> Result<u8> {
 
 /// Returns the exit status. `on_report` sees the report before it is shown.
 pub fn judge(job: Job, args: &RunArgs, on_report: &mut dyn FnMut(&FullReport)) -> Result<u8> {
-    let Job { target, served, mut settings, uses } = job;
+    let Job { mut target, served, mut settings, uses } = job;
     settings.options = target.with_secrets(&settings.options);
+    args.contract.apply_to(&mut target, &mut settings)?;
     let options = &settings.options;
-    let uses = uses.reaching([&target]).writing("--record", &args.record);
+    let uses = args.contract.among(uses.reaching([&target]).writing("--record", &args.record));
     let output = args.output.prepare(&uses)?.denying_warnings(options.deny_warnings);
     let recordings = args.record.iter().map(|path| Pending::new(path)).collect::<Result<Vec<_>, _>>()?;
     let assess = |observer: &mut dyn Observer| match &served {
@@ -75,9 +80,15 @@ pub fn judge(job: Job, args: &RunArgs, on_report: &mut dyn FnMut(&FullReport)) -
         }
         output.publish(report)
     };
+    let (writer, collector) = args.contract.writer(options)?.unzip();
+    let conclude = |recorder: &mut dyn Observer| {
+        let mut observers = (collector, recorder);
+        let report = assess(&mut (Progress::new(), &mut observers))?;
+        let code = publish(report)?;
+        writer.zip(observers.0).map_or(Ok(code), |(writer, collector)| writer.finish(collector, code))
+    };
     if recordings.is_empty() && !args.interactive {
-        let report = assess(&mut Progress::new())?;
-        return publish(report);
+        return conclude(&mut ());
     }
     let reporting = served.as_ref().map_or(target.reporting(&settings), |served| served.reporting(&target, &settings));
     let mut recorder = Recorder::start(reporting, options.cleaner.clone());
@@ -88,15 +99,15 @@ pub fn judge(job: Job, args: &RunArgs, on_report: &mut dyn FnMut(&FullReport)) -
         }
         prompt::run(&target, &settings, &uses, &mut recorder)?
     } else {
-        let report = assess(&mut (Progress::new(), &mut recorder))?;
-        publish(report)?
+        conclude(&mut recorder)?
     };
     recordings.iter().try_for_each(|file| recorder.save(file))?;
     Ok(code)
 }
 
 pub fn demo(args: DemoArgs) -> Result<u8> {
-    let protocol = args.run.probes.protocol.chosen().map_or("cgp", Protocol::name);
+    let usual = if args.run.contract.is_given() { "mcp" } else { "cgp" };
+    let protocol = args.run.probes.protocol.chosen().map_or(usual, Protocol::name);
     let mode: Vec<_> = args.misbehave.iter().flat_map(|mode| ["--misbehave".to_owned(), mode.clone()]).collect();
     let arguments = [vec!["--protocol".into(), protocol.into()], mode.clone()].concat();
     inspect_example_provider::check_arguments(&arguments).map_err(|error| {
@@ -108,8 +119,9 @@ pub fn demo(args: DemoArgs) -> Result<u8> {
 }
 
 pub fn replay(args: &ReplayArgs) -> Result<u8> {
-    let uses = Uses::default().reading("the recording", [&args.recording]);
-    let settings = args.select.settings(Options::default())?;
+    let uses = Uses::default().reading("the recording", [&args.recording]).reading("the contract", &args.contract);
+    let mut settings = args.select.settings(Options::default())?;
+    settings.contract = args.contract.as_ref().map(|path| contract::read(path, &Default::default())).transpose()?;
     let output = args.output.prepare(&uses)?.denying_warnings(settings.options.deny_warnings);
     output.publish(recording::assess(&args.recording, &settings)?)
 }

@@ -3,6 +3,7 @@
 mod args;
 mod bundled;
 mod commands;
+mod contract;
 mod egress;
 mod fixtures;
 mod fleet;
@@ -79,6 +80,7 @@ fn run(command: Command) -> Result<u8> {
         Command::Vectors(command) => vectors::dispatch(&command),
         Command::Session(args) => vectors::session(&args),
         Command::Replay(args) => judging::replay(&args),
+        Command::Diff(args) => contract::diff(&args),
         Command::Fleet(args) => fleet::run(&args),
         Command::Fixtures(command) => fixtures::run(&command),
         Command::Merge { reports, output } => output

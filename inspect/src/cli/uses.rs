@@ -48,6 +48,12 @@ impl Uses {
         self
     }
 
+    /// An input, and the one output that may take its place.
+    pub fn replacing(self, role: &'static str, old: Option<&Path>, flag: &'static str, new: Option<&Path>) -> Self {
+        let is_replaced = old.zip(new).is_some_and(|(old, new)| Identity::of(old) == Identity::of(new));
+        self.reading(role, old.filter(|_| !is_replaced)).writing(flag, new)
+    }
+
     pub fn running(self, command: &[String]) -> Self {
         self.reaching([&Target::stdio(command)])
     }

@@ -154,7 +154,11 @@ fn judge_again(source: &mut dyn Read, path: &Path, settings: &Settings) -> Resul
         };
         match serde_json::from_str::<Value>(text) {
             _ if text.is_empty() => {}
-            _ if reporting.is_none() => reporting = Some(read_header(text).map_err(malformed)?),
+            _ if reporting.is_none() => {
+                let asked = reporting.insert(read_header(text).map_err(malformed)?);
+                settings.amend(asked);
+                replay.prepare(asked).map_err(malformed)?;
+            }
             _ if is_whole => return Err(malformed("there is more after the end mark".into())),
             Ok(mark) if mark["end"] == entries && !reader.is_in_exchange() => is_whole = true,
             Ok(mark) if !mark["end"].is_null() => {
@@ -169,14 +173,13 @@ fn judge_again(source: &mut dyn Read, path: &Path, settings: &Settings) -> Resul
             Err(error) => return Err(malformed(error.to_string())),
         }
     }
-    let mut reporting = reporting.ok_or_else(|| problem_at(path, 1, "not a recording: the file is empty"))?;
-    settings.amend(&mut reporting);
+    let reporting = reporting.ok_or_else(|| problem_at(path, 1, "not a recording: the file is empty"))?;
     if is_whole {
-        return Ok(replay.judge.full_report(&reporting));
+        return Ok(replay.conclude(&reporting));
     }
     let reason = format!("the recording is cut off after {entries} entries");
     replay.read(&Entry::NoVerdict { reason: reason.clone() });
-    let mut report = replay.judge.full_report(&reporting);
+    let mut report = replay.conclude(&reporting);
     (report.reason, report.incomplete) = (report.reason.map(|_| reason.clone()), Some(reason));
     Ok(report)
 }

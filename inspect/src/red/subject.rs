@@ -2,7 +2,8 @@
 
 use std::time::Duration;
 
-use inspect_checks::{Options, Report, Selection};
+use inspect_checks::mcp::contract::{Collector, Contract};
+use inspect_checks::{Options, Report, Selection, Settings};
 
 use super::help::Mode;
 use super::program::{extended, help_of, serve};
@@ -35,12 +36,23 @@ pub struct Provider {
 }
 
 /// A finding counts only if the recording of its run shows it too.
-fn judge_and_replay(target: &Target, options: &Options) -> Result<Report, Error> {
-    let options = target.with_secrets(options);
-    let mut recorder = Recorder::new(target.terms(&options), options.cleaner.clone());
-    let live = target.judge_observed(&options, &mut recorder)?;
+fn judge_and_replay(target: &Target, options: &Options, contract: Option<Contract>) -> Result<Report, Error> {
+    let mut settings = Settings::from(target.with_secrets(options));
+    settings.contract = contract;
+    let mut recorder = Recorder::start(target.reporting(&settings), settings.options.cleaner.clone());
+    let live = Report::from(target.assess(&settings, &mut recorder)?);
     let replayed = recorder.replay()?;
     if replayed.checks == live.checks { Ok(live) } else { Err(Error("its replay differs from the live run".into())) }
+}
+
+impl Provider {
+    /// What the program offers when it does not misbehave.
+    fn contract(&self) -> Result<Contract, String> {
+        let mut collector = Collector::new(Some(self.options.revisions), Default::default());
+        let honest = Target::stdio(self.command.clone());
+        honest.judge_observed(&self.options, &mut collector).map_err(|error| error.0)?;
+        collector.contract(None)
+    }
 }
 
 impl Subject for Provider {
@@ -66,7 +78,8 @@ impl Subject for Provider {
         }
         options.fuzz = if needs("fuzz") { 300 } else { 0 };
         options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
-        let judge = |target: Target| judge_and_replay(&target, &options).map_err(|error| error.0);
+        let contract = needs("contract").then(|| self.contract()).transpose();
+        let judge = |target: Target| judge_and_replay(&target, &options, contract.clone()?).map_err(|error| error.0);
         let over_http = |url: String| {
             let bearer = needs("token")
                 .then(|| ("authorization".into(), format!("Bearer {}", inspect_example_provider::mcp::TOKEN)));

@@ -99,6 +99,11 @@ impl Judge {
         }
     }
 
+    /// What is observed from now on is of this revision, or of none in particular.
+    pub(crate) fn turn_to(&mut self, revision: Option<&str>) {
+        self.revision = revision.map(str::to_owned);
+    }
+
     /// Counts what an exchange lists and uses.
     pub(crate) fn meet(&mut self, subjects: &Subjects) {
         self.census.add(subjects);

@@ -28,6 +28,12 @@ pub struct Reporting {
     /// What these apps refuse is an error, and what others refuse a note. Without it, all of that is a warning.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub works_in: Option<Vec<String>>,
+    /// The text of the contract that the provider is held to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub contract: Option<String>,
+    /// Which revisions the run asked for, where that is known.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub revision: Option<String>,
     /// The command that repeats the run, split where `--only` goes.
     pub command: Option<(String, String)>,
 }

@@ -1,6 +1,7 @@
 //! JSON Schemas that a peer supplies. No reference is fetched, and no schema can stall or crash a run.
 
 mod assertions;
+pub mod compare;
 mod document;
 mod evaluate;
 pub mod generate;

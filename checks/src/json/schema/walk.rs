@@ -7,7 +7,7 @@ use serde_json::Value;
 use crate::json::Node;
 
 /// Keywords, of any draft, whose value is a schema or a list of schemas.
-const HOLDS_SCHEMAS: [&str; 16] = [
+pub(super) const HOLDS_SCHEMAS: [&str; 16] = [
     "additionalItems",
     "additionalProperties",
     "allOf",
@@ -26,7 +26,7 @@ const HOLDS_SCHEMAS: [&str; 16] = [
     "unevaluatedProperties",
 ];
 /// Keywords whose value has a schema for each name.
-const NAMES_SCHEMAS: [&str; 6] =
+pub(super) const NAMES_SCHEMAS: [&str; 6] =
     ["$defs", "definitions", "dependencies", "dependentSchemas", "patternProperties", "properties"];
 
 /// A schema and its place.

@@ -2,8 +2,8 @@
 
 use super::check::{Check, first_status};
 use super::checks::{
-    apps, auth, caching, calls, cancellation, capabilities, completion, headers, http, lifecycle, logging, messages,
-    pagination, progress, prompts, resources, reused, sessions, sse, stateless, subscriptions, tasks, tools,
+    apps, auth, caching, calls, cancellation, capabilities, completion, contract, headers, http, lifecycle, logging,
+    messages, pagination, progress, prompts, resources, reused, sessions, sse, stateless, subscriptions, tasks, tools,
 };
 use super::detection::Detection;
 use super::prober::Prober;
@@ -42,6 +42,7 @@ pub static ALL: &[&Check] = &[
     &caching::CHECK,
     &apps::CHECK,
     &subscriptions::CHECK,
+    &contract::CHECK,
     &stateless::CHECK,
     &headers::CHECK,
     &sse::CHECK,

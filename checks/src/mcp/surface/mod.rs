@@ -1,5 +1,6 @@
 //! What a server offers, learnt from what was said.
 
+pub mod contract;
 pub mod inventory;
 pub mod notes;
 pub mod subjects;

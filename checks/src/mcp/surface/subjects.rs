@@ -8,7 +8,7 @@ use crate::jsonrpc::matching::{Call, Matched};
 pub const CALL_FLAGS: &str = "--call NAME or --call-read-only";
 
 /// In the order of [`LISTS`].
-static KINDS: [SubjectKind; 4] = [
+pub static KINDS: [SubjectKind; 4] = [
     SubjectKind { noun: "tool", verb: Some("called"), flag: Some(CALL_FLAGS) },
     SubjectKind { noun: "resource", verb: Some("read"), flag: None },
     SubjectKind { noun: "template", verb: Some("read"), flag: None },

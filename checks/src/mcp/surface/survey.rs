@@ -89,6 +89,10 @@ impl Survey {
         Node::root(&self.capabilities).get(name)
     }
 
+    pub(crate) fn capabilities(&self) -> Node<'_> {
+        Node::root(&self.capabilities)
+    }
+
     pub fn declares(&self, name: &str) -> bool {
         self.capability(name).is_set()
     }

@@ -170,6 +170,16 @@ impl fmt::Display for Revision {
     }
 }
 
+impl fmt::Display for Revisions {
+    fn fmt(&self, f: &mut fmt::Formatter) -> fmt::Result {
+        f.write_str(match self {
+            Self::Newest => "newest",
+            Self::All => "all",
+            Self::One(revision) => revision.date(),
+        })
+    }
+}
+
 impl FromStr for Revisions {
     type Err = String;
 

@@ -1,0 +1,109 @@
+//! `diff`, and the flags that read and write a contract.
+
+use std::path::{Path, PathBuf};
+
+use anyhow::{Result, anyhow, ensure};
+use inspect::checks::basics::clean::Cleaner;
+use inspect::checks::engine::judge::Reporting;
+use inspect::checks::mcp::contract::{self, Collector, Contract};
+use inspect::files::{Pending, problem, read_text};
+use inspect::{Options, Protocol, Settings, Target};
+
+use super::print::complain;
+use super::publish::OutputArgs;
+use super::uses::Uses;
+
+#[derive(clap::Args)]
+pub struct DiffArgs {
+    /// A file that --write-contract wrote
+    old: PathBuf,
+    /// A later one
+    new: PathBuf,
+    /// Let warnings fail the run
+    #[arg(long)]
+    deny_warnings: bool,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "Contract")]
+pub struct ContractArgs {
+    /// MCP: fail on a change from this contract that breaks callers
+    #[arg(long, value_name = "FILE", conflicts_with = "interactive")]
+    pub contract: Option<PathBuf>,
+    /// MCP: write what the server offers as its contract
+    #[arg(long, value_name = "FILE", conflicts_with = "interactive")]
+    pub write_contract: Option<PathBuf>,
+}
+
+/// A contract that is written when the run is over.
+pub struct Writer {
+    path: PathBuf,
+    file: Pending,
+    old: Option<Contract>,
+}
+
+pub fn read(path: &Path, cleaner: &Cleaner) -> Result<Contract> {
+    Ok(Contract::from_text(&read_text(path)?, cleaner).map_err(|cause| problem(path, cause))?)
+}
+
+pub fn diff(args: &DiffArgs) -> Result<u8> {
+    let uses = Uses::default().reading("a contract", [&args.old, &args.new]);
+    let output = args.output.prepare(&uses)?.denying_warnings(args.deny_warnings);
+    let (old, new) = (read(&args.old, &Cleaner::default())?, read(&args.new, &Cleaner::default())?);
+    let mut asked = Reporting::default();
+    asked.target = format!("diff: {} to {}", args.old.display(), args.new.display());
+    asked.deny_warnings = args.deny_warnings;
+    output.publish(contract::diff(&old, &new, &asked))
+}
+
+impl ContractArgs {
+    pub fn is_given(&self) -> bool {
+        self.contract.is_some() || self.write_contract.is_some()
+    }
+
+    /// Holds the run to the contract. A server that is not taken for an MCP one must not pass by that.
+    pub fn apply_to(&self, target: &mut Target, settings: &mut Settings) -> Result<()> {
+        if self.is_given() {
+            let protocol = *settings.options.protocol.get_or_insert(Protocol::Mcp);
+            ensure!(protocol == Protocol::Mcp, "only an MCP server has a contract: leave out --protocol");
+        }
+        if let Some(path) = &self.contract {
+            settings.contract = Some(read(path, &settings.options.cleaner)?);
+            target.flags.extend(["--contract".into(), path.display().to_string()]);
+        }
+        Ok(())
+    }
+
+    /// Adds both files. Only the new contract may replace the old one.
+    pub fn among(&self, uses: Uses) -> Uses {
+        uses.replacing("the contract", self.contract.as_deref(), "--write-contract", self.write_contract.as_deref())
+    }
+
+    /// Refuses an unwritable path before anything runs, and a file that is something else than a contract.
+    pub fn writer(&self, options: &Options) -> Result<Option<(Writer, Collector)>> {
+        let Some(path) = &self.write_contract else { return Ok(None) };
+        let has_text = inspect::files::destination(path).is_some() && path.metadata().is_ok_and(|file| file.len() > 0);
+        let old = has_text.then(|| read(path, &options.cleaner)).transpose();
+        let old = old.map_err(|error| anyhow!("{error}; delete the file to write a new contract there"))?;
+        let writer = Writer { path: path.clone(), file: Pending::new(path)?, old };
+        Ok(Some((writer, Collector::new(Some(options.revisions), options.cleaner.clone()))))
+    }
+}
+
+impl Writer {
+    /// Takes the exit status of the run, and returns that of the command.
+    pub fn finish(self, collector: Collector, code: u8) -> Result<u8> {
+        const NO_VERDICT: u8 = 3;
+        let text = collector.contract(self.old).map(|contract| contract.to_text());
+        // A schema may nest just deep enough to be read in a reply, and not in the file.
+        match text.and_then(|text| Contract::from_text(&text, &Cleaner::default()).map(|_| text)) {
+            Ok(text) => Ok(self.file.write(text.as_bytes()).map(|()| code)?),
+            Err(why) => {
+                complain(&format!("{} was not written: {why}", self.path.display()));
+                Ok(if code == 0 { NO_VERDICT } else { code })
+            }
+        }
+    }
+}
