@@ -76,7 +76,7 @@ pub(crate) fn audit_all<Survey, Probe, Read>(
     subjects: &Subjects,
     mut read: impl FnMut(&'static Check<Survey, Probe, Read>, &mut Audit),
 ) {
-    judge.meet(subjects);
+    judge.meet(subjects, exchange);
     for check in checks.iter().filter(|check| survey.and_then(check.gate).is_none()) {
         read(check, &mut judge.audit(check.info.name, exchange).among(subjects));
     }

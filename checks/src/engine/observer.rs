@@ -15,11 +15,13 @@ pub enum Remark {
     Skipped { check: String, rule: Option<String>, reason: SkipReason },
     /// Something that the user should know, and that gates nothing.
     Note(String),
+    /// Why these subjects are not used, should they not be.
+    Spared { kind: String, names: Vec<String>, reason: SkipReason },
 }
 
 impl Remark {
     /// The names of the variants in a recording.
-    pub const KINDS: [&str; 2] = ["passed_over", "note"];
+    pub const KINDS: [&str; 3] = ["passed_over", "note", "spared"];
 }
 
 /// Sees a run as it happens.

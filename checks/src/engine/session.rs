@@ -304,7 +304,7 @@ impl<'a> Session<'a> {
         self.judge.note(entry);
     }
 
-    fn remark(&mut self, remark: Remark) {
+    pub(crate) fn remark(&mut self, remark: Remark) {
         self.observer.remark(&remark);
         self.judge.remark(&remark);
     }

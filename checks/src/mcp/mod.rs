@@ -17,7 +17,7 @@ pub use server::checks::prompts::required_arguments;
 pub use server::detection::{Detection, await_hello, hello};
 pub use server::prober::Prober;
 pub use server::run::checks;
-pub use server::settings::Settings;
+pub use server::settings::{Settings, ToolChoice};
 pub use surface::contract;
 pub use surface::inventory::{LISTS, List};
 pub use surface::survey::Survey;

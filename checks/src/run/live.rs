@@ -31,7 +31,7 @@ fn converse(link: &mut dyn Link, settings: &Settings, observer: &mut dyn Observe
     session.judge.consult(mcp::sdk::Sdks::default());
     match detect::protocol(&mut session) {
         Ok(Found::Cgp(opening)) => cgp::provider::run(&mut session, (&settings.options).into(), opening),
-        Ok(Found::Mcp(detection)) => mcp::server::run::run(&mut session, &(&settings.options).into(), *detection),
+        Ok(Found::Mcp(detection)) => mcp::server::run::run(&mut session, &settings.into(), *detection),
         Ok(Found::Jsonrpc) => jsonrpc::run(&mut session),
         Err(blocked) => session.no_verdict(blocked.0),
     }

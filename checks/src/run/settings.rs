@@ -14,6 +14,8 @@ pub struct Settings {
     pub contract: Option<mcp::contract::Contract>,
     /// MCP: what these apps, of [`mcp::APPS`], would refuse is an error. Without it, that is a warning for every app.
     pub works_in: Option<Vec<String>>,
+    /// MCP: more tools that may be called, and those that may not.
+    pub tools: mcp::ToolChoice,
 }
 
 impl From<Options> for Settings {
@@ -30,7 +32,14 @@ impl From<&Options> for cgp::provider::Settings {
 
 impl From<&Options> for mcp::Settings {
     fn from(options: &Options) -> Self {
-        Self { revisions: options.revisions, calls: options.calls.clone(), is_authorized: options.is_authorized }
+        let (revisions, calls, is_authorized) = (options.revisions, options.calls.clone(), options.is_authorized);
+        Self { revisions, calls, is_authorized, ..Self::default() }
+    }
+}
+
+impl From<&Settings> for mcp::Settings {
+    fn from(settings: &Settings) -> Self {
+        Self { tools: settings.tools.clone(), ..(&settings.options).into() }
     }
 }
 

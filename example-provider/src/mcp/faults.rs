@@ -146,7 +146,24 @@ fn edit_progress(out: &mut Outgoing, member: &str, value: Value) {
     out.before.iter_mut().for_each(|message| set(message, &format!("/params/{member}"), value.clone()));
 }
 
+/// Puts a failure in the place of what this tool returned.
+pub fn tool_error(out: &mut Outgoing, name: &str, text: &str) {
+    if out.request["params"]["name"] == name && out.reply["result"]["content"].is_array() {
+        remove(&mut out.reply, "/result/structuredContent");
+        put(out, "/result", "content", json!([{"type": "text", "text": text}]));
+        put(out, "/result", "isError", true.into());
+    }
+}
+
 static CALLS: Table = modes! {
+    "tool-throws", "mcp-tool-calls M-tool-fails (warning)", "Pass on an exception of a handler"
+        => Sent(|out| tool_error(out, "echo", "Cannot read properties of undefined (reading 'length')"));
+    "tool-internal-error", "mcp-tool-calls M-tool-fails (warning)", "Answer a valid call with -32603"
+        => Sent(|out| if out.request["params"]["name"] == "echo" && out.reply.get("result").is_some() {
+            out.answer(Err(error(-32603, "failed")))
+        });
+    "output-refused-by-sdk", "mcp-tool-calls M-output-schema", "Report that its own output broke the schema"
+        => Sent(|out| tool_error(out, "add", "Output validation error: 'sum' is a required property"));
     "no-call-handler", "mcp-tool-calls M-tool-call", "List tools and lack `tools/call`" ["2025-06-18"] => Sent(|out| fail(out, "tools/call", -32601));
     "missing-structured-content", "mcp-tool-calls M-output-schema", "Declare an output schema and return only text" => Sent(|out| remove(&mut out.reply, "/result/structuredContent"));
     "wrong-structured-content", "mcp-tool-calls M-output-schema M-output-text", "Return a string where the output schema has an integer" => Sent(|out| set(&mut out.reply, "/result/structuredContent/sum", "2"));
@@ -221,6 +238,7 @@ static VARIANTS: Table = modes! {
     "silent-on-discover", "", "Ignore `server/discover` and invalid input" ["stdio handshake"] => Sent(|out| if matches!(out.code(), Some(-32700 | -32600)) { out.reply = Value::Null });
     "exit-on-discover", "", "Exit on `server/discover`" ["stdio handshake"] => Sent(|out| if out.asks("server/discover") { (out.reply, out.exit) = (Value::Null, Some(1)) });
     "chatty", "", "Ping and log while it answers" => Sent(|out| if !is_stateless(out) { ask_client(out, "tools/list", format!("{WITH_TASKS}-{}", nth()).into(), "ping"); precede(out, "resources/read", log()) });
+    "finds-nothing", "", "Answer a call with an honest no" => Sent(|out| tool_error(out, "echo", "No such text"));
     "fuzzed", "", "Be sent generated requests" ["fuzz"] => Sent(|_| {});
     "draft-07", "", "Write tool schemas in draft-07, with a recursive reference" => Sent(draft_07);
 };

@@ -6,11 +6,12 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
-use inspect::checks::mcp::{APPS, Calls, Revisions};
+use inspect::checks::mcp::{APPS, Revisions};
 use inspect::served::{PORT, Served};
 use inspect::transport::framing::Framing;
 use inspect::{Endpoint, Http, Options, Protocol, Selection, Settings, Stdio, Target};
 
+use super::calls::CallArgs;
 use super::contract::ContractArgs;
 use super::egress::EgressArgs;
 use super::publish::OutputArgs;
@@ -172,12 +173,8 @@ pub struct ProbeArgs {
     /// MCP: the revision to judge [default: the newest of each era that the server speaks]
     #[arg(long, value_name = "DATE|all")]
     revision: Option<Revisions>,
-    /// MCP: call this tool, with these arguments or with ones made from its schema
-    #[arg(long, value_name = "NAME[=JSON]")]
-    call: Vec<String>,
-    /// MCP: call the tools that are annotated read-only and closed-world
-    #[arg(long)]
-    call_read_only: bool,
+    #[command(flatten)]
+    calls: CallArgs,
     #[command(flatten)]
     select: SelectArgs,
     #[command(flatten)]
@@ -187,15 +184,6 @@ pub struct ProbeArgs {
 pub fn seconds(text: &str) -> Result<Duration, String> {
     let seconds = text.parse().ok().filter(|seconds| (0.001..=86_400.0).contains(seconds));
     seconds.map(Duration::from_secs_f64).ok_or("expected a number of seconds from 0.001 to 86400".into())
-}
-
-fn named_call(text: &str) -> Result<(String, Option<serde_json::Value>)> {
-    let Some((name, arguments)) = text.split_once('=') else { return Ok((text.into(), None)) };
-    // As a value first: the complaint about a wrong type would quote it.
-    let problem = || format!("--call {name}: the arguments must be a JSON object");
-    let arguments: serde_json::Value = serde_json::from_str(arguments).with_context(problem)?;
-    ensure!(arguments.is_object(), problem());
-    Ok((name.into(), Some(arguments)))
 }
 
 /// A flag with its value, for a reproduce command.
@@ -306,18 +294,16 @@ impl SelectArgs {
 
 impl ProbeArgs {
     pub fn settings(&self) -> Result<Settings> {
-        self.select.settings(Options {
+        let mut settings = self.select.settings(Options {
             protocol: self.protocol.chosen(),
             query: self.query.clone(),
             fuzz: self.fuzz,
             seed: self.seed,
             revisions: self.revision.unwrap_or_default(),
-            calls: Calls {
-                named: self.call.iter().map(|call| named_call(call)).collect::<Result<_>>()?,
-                read_only: self.call_read_only,
-            },
             ..self.limits.options()
-        })
+        })?;
+        self.calls.apply_to(&mut settings)?;
+        Ok(settings)
     }
 
     /// The flags that were given and that mean nothing in this protocol.
@@ -325,13 +311,12 @@ impl ProbeArgs {
         let flags: [(_, _, &[&str]); _] = [
             ("--query", self.query.is_some(), &["mcp", "jsonrpc"]),
             ("--revision", self.revision.is_some(), &["cgp", "jsonrpc"]),
-            ("--call", !self.call.is_empty(), &["cgp", "jsonrpc"]),
-            ("--call-read-only", self.call_read_only, &["cgp", "jsonrpc"]),
             ("--works-in", !self.select.works_in.is_empty(), &["cgp", "jsonrpc"]),
             ("--fuzz", self.fuzz > 0, &["jsonrpc"]),
         ];
         let foreign = flags.into_iter().filter(|(_, is_given, lacking)| *is_given && lacking.contains(&protocol));
-        foreign.map(|(flag, ..)| flag).collect()
+        let calls = self.calls.given().filter(|_| ["cgp", "jsonrpc"].contains(&protocol));
+        foreign.map(|(flag, ..)| flag).chain(calls).collect()
     }
 
     /// Gives the target its root, and the flags that a reproduce command repeats.
@@ -348,8 +333,7 @@ impl ProbeArgs {
             switch("--deny-warnings", self.select.deny_warnings),
             switch("--allow-inherited", self.select.allow_inherited),
             flag("--works-in", Some(self.select.works_in.join(",")).filter(|apps| !apps.is_empty())),
-            self.call.iter().flat_map(|call| flag("--call", Some(call))).collect(),
-            switch("--call-read-only", self.call_read_only),
+            self.calls.flags(),
             self.limits.flags(),
         ]
         .concat()

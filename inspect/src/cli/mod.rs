@@ -2,6 +2,7 @@
 
 mod args;
 mod bundled;
+mod calls;
 mod commands;
 mod contract;
 mod egress;

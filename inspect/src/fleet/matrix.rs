@@ -1,7 +1,7 @@
 //! Several runs as the rows of one report.
 
 use inspect_checks::basics::clean::escape;
-use inspect_checks::engine::report::{FullCheck, FullReport, Note, Offer};
+use inspect_checks::engine::report::{FullCheck, FullReport, Note, Offer, Usage};
 
 #[derive(Default)]
 pub struct Matrix {
@@ -9,6 +9,7 @@ pub struct Matrix {
     /// What the runs left unjudged.
     pub(super) gaps: Vec<String>,
     offers: Vec<Offer>,
+    tools: Vec<Usage>,
     notes: Vec<Note>,
 }
 
@@ -23,7 +24,9 @@ impl Matrix {
         // A stack trace is shown in the row.
         let gap = gap.and_then(|reason| reason.lines().next()).map(|reason| format!("{}: {reason}", escape(name)));
         notes.iter_mut().for_each(|note| note.message = format!("{}: {}", escape(name), note.message));
-        Self { offers, notes, ..Self::of_row(report.into_row(name), gap) }
+        let mut tools = std::mem::take(&mut report.tools);
+        tools.iter_mut().for_each(|tool| tool.server = Some(escape(name)));
+        Self { offers, tools, notes, ..Self::of_row(report.into_row(name), gap) }
     }
 
     /// Of a report that is a matrix already.
@@ -32,6 +35,7 @@ impl Matrix {
             rows: report.checks,
             gaps: Vec::from_iter(report.incomplete),
             offers: report.offers,
+            tools: report.tools,
             notes: report.notes,
         }
     }
@@ -42,7 +46,7 @@ impl Matrix {
             others => format!("{first} (and {others} more)"),
         });
         let mut report = FullReport::new(escape(target), protocol, self.rows, gap);
-        (report.offers, report.notes) = (self.offers, self.notes);
+        (report.offers, report.tools, report.notes) = (self.offers, self.tools, self.notes);
         report
     }
 }
@@ -53,12 +57,15 @@ impl FromIterator<Matrix> for Matrix {
         for part in parts {
             all.rows.extend(part.rows);
             all.gaps.extend(part.gaps);
+            all.tools.extend(part.tools);
             all.notes.extend(part.notes);
             for offer in part.offers {
                 match all.offers.iter_mut().find(|known| known.kind == offer.kind) {
                     Some(known) => {
                         known.count = known.count.saturating_add(offer.count);
                         known.tried = known.tried.saturating_add(offer.tried);
+                        known.worked = known.worked.zip(offer.worked).map(|(one, other)| one.saturating_add(other));
+                        known.flag = known.flag.take().or(offer.flag);
                     }
                     None => all.offers.push(offer),
                 }

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::apps::notes;
 use super::gathered::{Gathered, Inherited, findings};
+use super::tools::{ToolRow, tool_rows};
 use super::wording::{Standing, details, headline, identity, link, rows_by_weight, skips_by_reason, tables, tally};
 
 const STYLE: &str = include_str!("../../templates/report.css");
@@ -26,6 +27,7 @@ struct Page<'a> {
     notes: Vec<String>,
     /// The provider's own findings, then those of each SDK.
     groups: Vec<Group<'a>>,
+    tools: Vec<ToolRow<'a>>,
     tables: Vec<Table<'a>>,
     style: &'static str,
     script: String,
@@ -80,6 +82,7 @@ pub fn page(report: &FullReport) -> String {
         tally: tally(report),
         notes: notes(report, true),
         groups: own.into_iter().chain(inherited.iter().map(folded)).collect(),
+        tools: tool_rows(report),
         tables: tables(report).map(table).collect(),
         style: STYLE,
         script_hash: BASE64_STANDARD.encode(Sha256::digest(&script)),

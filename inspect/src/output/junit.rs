@@ -8,6 +8,7 @@ use quick_junit::{NonSuccessKind, TestCase, TestCaseStatus, TestSuite};
 
 use super::apps::{notes, works_in};
 use super::gathered::Gathered;
+use super::tools::tool_rows;
 use super::wording::{Standing, headline, plain_details, skips_by_reason, tally};
 
 pub fn render(report: &Report) -> String {
@@ -20,7 +21,9 @@ pub fn document(report: &FullReport) -> String {
     suite.add_property(("verdict", report.verdict.words()));
     let summary = format!("{}: {}", headline(report), tally(report));
     let notes = works_in(report).into_iter().chain(notes(report, false)).map(|line| format!("\n{line}"));
-    suite.set_system_out(legal(&(summary + &notes.collect::<String>())));
+    let tools = tool_rows(report).into_iter();
+    let tools = tools.map(|row| format!("\ntool {} {}: {}", row.name, row.outcome.words(), row.account()));
+    suite.set_system_out(legal(&(summary + &notes.chain(tools).collect::<String>())));
     // Readers tell cases apart by class and name, also across files.
     let class = legal(&report.target);
     for mut case in report.checks.iter().map(case).chain(verdict_case(report)) {

@@ -8,6 +8,7 @@ use inspect_checks::json::Node;
 
 use super::apps::{notes, works_in};
 use super::gathered::{Gathered, Inherited, findings};
+use super::tools::tool_rows;
 use super::wording::{Standing, details, headline, identity, link, rows_by_weight, skips_by_reason, tables, tally};
 
 /// GitHub drops a summary of more than 1 MiB.
@@ -37,7 +38,8 @@ pub fn summary(report: &FullReport) -> String {
         .chain(notes(report, false).iter().map(|note| format!("\nNote: {}\n", code(note))).collect::<Vec<_>>())
         .chain(["\n### Checks\n".into()])
         .chain(report.declared.iter().map(declared))
-        .chain(tables(report).flat_map(table));
+        .chain(tables(report).flat_map(table))
+        .chain(tools(report));
     for block in blocks {
         if page.len() + block.len() > MAX_BYTES {
             return page + "\n**The rest does not fit a job summary.** `--html` and `--json` hold all of it.\n";
@@ -45,6 +47,18 @@ pub fn summary(report: &FullReport) -> String {
         page += &block;
     }
     page
+}
+
+fn tools(report: &FullReport) -> impl Iterator<Item = String> {
+    let head = "\n### Tools\n\n| Outcome | Tool | Calls | Detail |\n|---|---|---|---|\n";
+    let rows = tool_rows(report).into_iter().map(|row| {
+        format!("| {} | {} | {} | {} |\n", row.outcome.words(), in_table(&row.name), row.cost, in_table(row.detail))
+    });
+    report.tools.first().map(|_| head.to_owned()).into_iter().chain(rows)
+}
+
+fn in_table(text: &str) -> String {
+    code(text).replace('|', "\\|")
 }
 
 fn declared(declared: &Declared) -> String {
@@ -70,7 +84,6 @@ fn table(rows: &[FullCheck]) -> Vec<String> {
 }
 
 fn row(row: &FullCheck) -> String {
-    let in_table = |text: &str| code(text).replace('|', "\\|");
     let status = if Standing::of(row) == Standing::Fail { "**FAIL**" } else { Standing::of(row).name() };
     let cells = row.cells.iter().map(|cell| match cell.status {
         Status::Pass if cell.warned => " ! |",

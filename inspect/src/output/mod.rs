@@ -9,4 +9,5 @@ pub mod reference;
 #[cfg(test)]
 mod samples;
 pub mod terminal;
+mod tools;
 mod wording;

@@ -28,6 +28,7 @@ pub fn filled_with(text: &str) -> FullReport {
         "declared": [{"name": text, "version": text, "revision": text, "capabilities": {text: text}}],
         "offers": [{"kind": text, "count": 2, "tried": 1, "verb": text, "flag": text}], "notes": [{"message": text}],
         "works_in": {text: false},
+        "tools": [{"name": text, "server": text, "outcome": "failed", "detail": text, "calls": 1, "bytes": 9}],
         "checks": [{"name": "fine", "status": "pass", "evidence": text, "cells": cells}, failed],
     });
     serde_json::from_value(report).unwrap()

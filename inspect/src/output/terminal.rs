@@ -4,16 +4,19 @@ use std::io::{Result, Write};
 
 use anstyle::{AnsiColor, Style};
 use inspect_checks::basics::clean::shorten;
-use inspect_checks::engine::report::{Declared, FullCheck, FullReport};
+use inspect_checks::engine::report::{Declared, FullCheck, FullReport, UsageOutcome};
 use inspect_checks::json::Node;
 use inspect_checks::{Finding, Level, Report, Status, Verdict};
 
 use super::apps::{notes, works_in};
 use super::gathered::{Gathered, Inherited, findings, grouped};
+use super::tools::tool_rows;
 use super::wording::{Standing, headline, identity, plain_details, skip_counts, skips_by_reason, tables, tally};
 
 /// Without `verbose`, this many findings of one rule are named.
 const MAX_ALIKE: usize = 10;
+/// And this many tools.
+const MAX_TOOLS: usize = 6;
 const BOLD: Style = Style::new().bold();
 const DIM: Style = Style::new().dimmed();
 const GOOD: Style = AnsiColor::Green.on_default().bold();
@@ -47,6 +50,7 @@ pub fn show(out: &mut dyn Write, report: &FullReport, verbose: bool) -> Result<(
     }
     inherited.iter().try_for_each(|from| show_inherited(out, from, verbose))?;
     writeln!(out)?;
+    tools(out, report, verbose)?;
     for note in notes(report, verbose) {
         writeln!(out, "{BOLD}note{BOLD:#}: {}", note.replace('\n', "\n  "))?;
     }
@@ -61,6 +65,28 @@ pub fn show(out: &mut dyn Write, report: &FullReport, verbose: bool) -> Result<(
         Verdict::Inconclusive => DOUBT,
     };
     writeln!(out, "{style}{}{style:#}: {}", headline(report), tally(report))
+}
+
+/// Without `verbose`, the tools that were not called are left to the verdict line.
+fn tools(out: &mut dyn Write, report: &FullReport, verbose: bool) -> Result<()> {
+    let mut rows = tool_rows(report);
+    rows.retain(|row| verbose || row.outcome != UsageOutcome::NotCalled);
+    let hidden = rows.split_off(if verbose { rows.len() } else { rows.len().min(MAX_TOOLS) });
+    let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0).min(44);
+    let indent = rows.iter().map(|row| row.outcome.words().len()).max().unwrap_or(0);
+    for row in rows {
+        let style = match row.outcome {
+            UsageOutcome::Worked => GOOD,
+            UsageOutcome::NotCalled => DIM,
+            _ => DOUBT,
+        };
+        let account = shorten(&row.account(), if verbose { usize::MAX } else { 140 });
+        writeln!(out, "tool {style}{:<indent$}{style:#}  {:<width$}  {account}", row.outcome.words(), row.name)?;
+    }
+    match hidden.len() {
+        0 => Ok(()),
+        more => writeln!(out, "{DIM}and {more} more that were called (-v lists them){DIM:#}"),
+    }
 }
 
 /// The findings of one rule. Only the first with each fix is shown with its evidence.

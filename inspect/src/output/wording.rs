@@ -128,10 +128,14 @@ pub fn tally(report: &FullReport) -> String {
 /// What a pass says nothing about, each with the flag that would try it.
 fn untried(report: &FullReport) -> Vec<String> {
     let (mut gaps, mut hints) = (Vec::new(), String::new());
-    for offer in report.offers.iter().filter(|offer| offer.tried < offer.count) {
-        let Some(verb) = &offer.verb else { continue };
+    for offer in &report.offers {
+        let worked = offer.worked.filter(|worked| *worked < offer.tried);
+        let Some(verb) = offer.verb.as_ref().filter(|_| offer.tried < offer.count || worked.is_some()) else {
+            continue;
+        };
+        let worked = worked.map_or(String::new(), |worked| format!(", {worked} worked"));
         let hint = offer.flag.as_ref().map_or(String::new(), |flag| format!(" (pass {flag})"));
-        gaps.push(format!("{} of {} {verb}{hint}", offer.tried, counted(offer.count, &offer.kind)));
+        gaps.push(format!("{} of {} {verb}{hint}{worked}", offer.tried, counted(offer.count, &offer.kind)));
         hints += &hint;
     }
     let of_checks = report.checks.iter().map(|check| (&check.flag, &check.name));

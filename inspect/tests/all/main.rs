@@ -22,4 +22,5 @@ mod secrets;
 mod stored;
 mod subjects;
 mod support;
+mod tools;
 mod vectors;

@@ -75,3 +75,13 @@ fn an_mcp_session_lists_calls_and_shows_progress() {
         run.stdout
     );
 }
+
+#[test]
+fn a_tool_is_shown_and_called_with_typed_pairs_and_mistakes_are_said_at_the_end() {
+    let forbidden = r#"raw {"jsonrpc":"2.0","id":"r","method":"tools/call","params":{"name":"quote"}}"#;
+    let commands = format!("tool add\ncall add a=40 b=2\ncal add\ncall echo text=12\ncall quote\n{forbidden}\n");
+    let run = typed(&["--protocol", "mcp", "--no-call", "quote"], &commands);
+    assert_in_order(&run.stdout, &["\"inputSchema\"", "\"sum\": 42", " ms, ", "unknown command", "\"text\": \"12\""]);
+    assert_in_order(&run.stderr, &["3 commands", "line 3: unknown command", "line 5: --no-call", "line 6: --no-call"]);
+    assert!(run.code == 0 && !run.stdout.contains("three times"), "{}", run.stdout);
+}

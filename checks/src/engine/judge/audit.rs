@@ -3,8 +3,9 @@
 use super::attribution::Sighting;
 use super::docket::{Judge, MESSAGE_CHARS};
 use super::fault::Fault;
-use super::subjects::Subjects;
+use super::subjects::{Subject, Subjects};
 use super::tally::{Breach, MAX_PROBES_PER_FINDING, Owner, Tally};
+use super::uses::Went;
 use crate::engine::evidence::{self, Place};
 use crate::engine::report::{Finding, FullFinding, Weight};
 use crate::engine::rule::Rule;
@@ -68,6 +69,18 @@ impl<'a> Audit<'a> {
         if let Some(used) = self.subjects.and_then(|subjects| subjects.addressed.as_ref()) {
             self.judge.census.tried.add(used.kind.noun, &used.name, Some(rule.id));
         }
+    }
+
+    /// Says how one use of a subject went. A check does not pass if none of its uses worked.
+    pub(crate) fn used(&mut self, subject: &Subject, went: Went, detail: &str) {
+        let (Judge { census, cleaner, revision, .. }, key) = (&mut *self.judge, (subject.kind.noun, &*subject.name));
+        census.uses.grade(key, went, detail, cleaner);
+        census.uses.witness(key, self.check, went == Went::Worked, revision.as_deref().unwrap_or_default());
+    }
+
+    /// The revision in which a use of the subject first worked.
+    pub(crate) fn worked_in(&self, subject: &Subject) -> Option<&str> {
+        self.judge.census.uses.worked_in((subject.kind.noun, &subject.name))
     }
 
     /// Records a rule as judged, without making that evidence for the check's pass.

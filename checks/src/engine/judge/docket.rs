@@ -12,7 +12,7 @@ use crate::basics::clean::Cleaner;
 use crate::engine::observer::Remark;
 use crate::engine::report::{Declared, Finding, Note};
 use crate::engine::skip::SkipReason;
-use crate::engine::transcript::Entry;
+use crate::engine::transcript::{Entry, Exchange};
 
 pub(super) const MESSAGE_CHARS: usize = 300;
 const MAX_REASON_LINES: usize = 16;
@@ -80,6 +80,7 @@ impl Judge {
     pub fn remark(&mut self, remark: &Remark) {
         match remark {
             Remark::Skipped { check, rule, reason } => self.skip(check, rule.as_deref(), reason.clone()),
+            Remark::Spared { kind, names, reason } => self.census.uses.spare(kind, names, self.cleaned(reason.clone())),
             Remark::Note(sentence) => {
                 let note = Note::new(self.cleaner.line(sentence, 2 * MESSAGE_CHARS));
                 if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {
@@ -90,13 +91,16 @@ impl Judge {
     }
 
     /// Of several reasons, as in two revisions, the one that says most stays.
-    pub(super) fn skip(&mut self, check: &str, rule: Option<&str>, mut reason: SkipReason) {
+    pub(super) fn skip(&mut self, check: &str, rule: Option<&str>, reason: SkipReason) {
         let key = (check.to_owned(), rule.map(str::to_owned));
         if self.skips.get(&key).is_none_or(|known| reason.kind < known.kind) {
-            reason.text = self.cleaner.line(&reason.text, 2 * MESSAGE_CHARS);
-            reason.flag = reason.flag.map(|flag| crate::basics::clean::escape(&flag));
-            self.skips.insert(key, reason);
+            self.skips.insert(key, self.cleaned(reason));
         }
+    }
+
+    fn cleaned(&self, reason: SkipReason) -> SkipReason {
+        let flag = reason.flag.map(|flag| crate::basics::clean::escape(&flag));
+        SkipReason { text: self.cleaner.line(&reason.text, 2 * MESSAGE_CHARS), flag, ..reason }
     }
 
     /// What is observed from now on is of this revision, or of none in particular.
@@ -105,8 +109,8 @@ impl Judge {
     }
 
     /// Counts what an exchange lists and uses.
-    pub(crate) fn meet(&mut self, subjects: &Subjects) {
-        self.census.add(subjects);
+    pub(crate) fn meet(&mut self, subjects: &Subjects, exchange: &Exchange) {
+        self.census.add(subjects, exchange, &self.cleaner);
     }
 
     /// Keeps what the provider declared, once for each revision.

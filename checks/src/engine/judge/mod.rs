@@ -8,6 +8,7 @@ mod docket;
 mod fault;
 mod subjects;
 mod tally;
+mod uses;
 mod verdict;
 
 pub(crate) use attribution::{Habit, Heritage, Sighting};
@@ -16,4 +17,5 @@ pub(crate) use case::{Difference, Seen, about_its_case};
 pub use docket::Judge;
 pub use fault::Fault;
 pub(crate) use subjects::{Subject, SubjectKind, Subjects};
+pub(crate) use uses::Went;
 pub use verdict::Reporting;

@@ -6,8 +6,11 @@ use std::sync::OnceLock;
 
 use serde_json::Value;
 
+use super::uses::Uses;
+use crate::basics::clean::Cleaner;
 use crate::basics::fingerprint::fingerprint;
 use crate::engine::report::{Offer, Tried};
+use crate::engine::transcript::Exchange;
 
 /// Of one kind, more than this are not counted.
 const MAX_COUNTED: usize = 200_000;
@@ -18,7 +21,7 @@ pub(crate) struct SubjectKind {
     pub noun: &'static str,
     /// What using one is called, such as `called`. None for what is only looked at.
     pub verb: Option<&'static str>,
-    /// The flag without which none is used.
+    /// The flag without which none is used. Each subject of such a kind has a row in the report.
     pub flag: Option<&'static str>,
 }
 
@@ -80,6 +83,7 @@ impl<'e> Subjects<'e> {
 #[derive(Default)]
 pub(super) struct Census {
     pub tried: Tried,
+    pub uses: Uses,
     /// For each kind, how many were listed, and which were used.
     kinds: Vec<(&'static SubjectKind, usize, HashSet<u64>)>,
 }
@@ -92,15 +96,17 @@ impl Census {
         })
     }
 
-    pub fn add(&mut self, subjects: &Subjects) {
+    pub fn add(&mut self, subjects: &Subjects, exchange: &Exchange, cleaner: &Cleaner) {
         for (Subject { kind, name }, _) in &subjects.listed {
             let index = self.index_of(kind);
             let listed = &mut self.kinds[index].1;
             *listed += usize::from(*listed < MAX_COUNTED && self.tried.add(kind.noun, name, None));
+            kind.flag.inspect(|_| self.uses.list((kind.noun, name), cleaner));
         }
         if let Some(Subject { kind, name }) = &subjects.addressed {
             let index = self.index_of(kind);
             self.kinds[index].2.insert(fingerprint(name));
+            kind.flag.inspect(|_| self.uses.count((kind.noun, name), exchange, cleaner));
         }
     }
 
@@ -110,7 +116,8 @@ impl Census {
             count: used.len().max(*listed),
             verb: kind.verb.map(str::to_owned),
             tried: used.len(),
-            flag: kind.flag.map(str::to_owned),
+            worked: kind.flag.map(|_| self.uses.worked(kind.noun)),
+            flag: kind.flag.and_then(|usual| self.uses.flag(kind.noun, usual)).map(str::to_owned),
         };
         self.kinds.iter().map(offer).collect()
     }

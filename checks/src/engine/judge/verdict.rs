@@ -52,6 +52,7 @@ impl Judge {
             reason.extend(wanted.take(4).map(|check| format!("; {} was skipped: {}", check.name, check.evidence)));
         }
         (report.declared, report.offers) = (self.declared.clone(), self.census.offers());
+        report.tools = self.census.uses.rows();
         // Two revisions give most notes twice.
         let mut seen = HashSet::new();
         notes.retain(|note| seen.insert((note.rule.clone(), note.message.clone())));
@@ -118,6 +119,8 @@ impl Judge {
             FullCheck::skipped(check.name, SkipKind::Deselected.into())
         } else if let Some((_, why)) = blocked {
             FullCheck::skipped(check.name, SkipReason::because(SkipKind::Blocked, why))
+        } else if self.census.uses.all_failed(check.name) {
+            FullCheck::skipped(check.name, SkipReason::nothing_to_judge("no call worked"))
         } else if !held.is_empty() {
             passed(format!("{} held in {}", held.join(", "), counted(observations, "observation")))
         } else if findings.iter().any(|finding| finding.allowed) {

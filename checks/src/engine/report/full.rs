@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::basic::{BaselineOutcome, Cell, Declared, FORMAT, Finding, Status, SuiteId, Verdict};
+use super::usage::Usage;
 use crate::basics::clean::escape;
 use crate::basics::fingerprint::fingerprint;
 use crate::engine::rule::Level;
@@ -39,6 +40,9 @@ pub struct FullReport {
     /// For each app, whether nothing that is known of it refuses the provider. Empty if that was not judged.
     #[serde(default, skip_serializing_if = "BTreeMap::is_empty")]
     pub works_in: BTreeMap<String, bool>,
+    /// How each thing fared that is used only when the user asks for it.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub tools: Vec<Usage>,
     pub checks: Vec<FullCheck>,
     /// What is worth knowing, and gates nothing.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
@@ -57,6 +61,9 @@ pub struct Offer {
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub verb: Option<String>,
     pub tried: usize,
+    /// How many of those worked, for a kind that has rows.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub worked: Option<usize>,
     /// The flag that would try more.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub flag: Option<String>,
@@ -277,6 +284,7 @@ impl FullReport {
             declared,
             offers,
             works_in: BTreeMap::new(),
+            tools: Vec::new(),
             checks,
             notes,
             answer,

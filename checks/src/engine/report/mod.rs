@@ -5,6 +5,8 @@
 mod basic;
 mod full;
 mod narrow;
+mod usage;
 
 pub use basic::*;
 pub use full::*;
+pub use usage::*;

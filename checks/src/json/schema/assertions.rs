@@ -51,7 +51,10 @@ pub(super) fn describe(error: &ValidationError) -> String {
 
 /// Each schema's own assertions, compiled when a value first meets it.
 #[derive(Default)]
-pub(super) struct Assertions(HashMap<Address, Option<Validator>>);
+pub(super) struct Assertions {
+    compiled: HashMap<Address, Option<Validator>>,
+    pub has_formats: bool,
+}
 
 impl Assertions {
     pub fn failure<'v>(
@@ -60,14 +63,17 @@ impl Assertions {
         draft: Draft,
         value: &'v Value,
     ) -> Result<Option<ValidationError<'v>>, Outcome> {
-        if let Entry::Vacant(place) = self.0.entry(address(schema)) {
-            let asserts = |key: &str| KEYWORDS.contains(&key) && draft.is_known_keyword(key);
+        if let Entry::Vacant(place) = self.compiled.entry(address(schema)) {
+            let asserts = |key: &str| {
+                KEYWORDS.contains(&key) && draft.is_known_keyword(key) || key == "format" && self.has_formats
+            };
             let own = schema.members().filter(|member| asserts(member.key()));
             let own: Map<_, _> = own.map(|member| (member.key().to_owned(), member.to_value())).collect();
-            let compiled = (!own.is_empty()).then(|| options(draft).build(&own.into())).transpose();
+            let options = || options(draft).should_validate_formats(self.has_formats);
+            let compiled = (!own.is_empty()).then(|| options().build(&own.into())).transpose();
             place.insert(compiled.map_err(|_| unjudged("the schema itself is invalid"))?);
         }
-        Ok(self.0[&address(schema)].as_ref().and_then(|validator| validator.validate(value).err()))
+        Ok(self.compiled[&address(schema)].as_ref().and_then(|validator| validator.validate(value).err()))
     }
 }
 

@@ -56,6 +56,17 @@ impl<'d, 's> Evaluation<'d, 's> {
         Self { document, deadline, assertions, patterns, memo, scope, steps: 0, depth: 0 }
     }
 
+    pub fn asserting_formats(mut self) -> Self {
+        self.assertions.has_formats = true;
+        self
+    }
+
+    /// Whether a value fits one part of the document, if that can be said.
+    pub fn admits(&mut self, part: Node<'s>, value: &Value) -> Option<bool> {
+        self.memo = Memo::default();
+        self.fits(part, value).ok()
+    }
+
     pub fn judge(&mut self, instance: &Value) -> Outcome {
         self.memo = Memo::default();
         let misfit = match self.attempt(self.document.root, instance) {

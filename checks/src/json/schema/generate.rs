@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use serde_json::{Map, Value, json};
 
+use super::fitting::{Wish, fitting};
 use super::references::References;
 use crate::basics::random::Random;
 use crate::json::Node;
@@ -17,11 +18,11 @@ const TEXTS: [&str; 10] = ["", "a", "example", "two words", "é", "😀", "\u{e0
 
 /// The plainest value: required members only, and defaults where there are any.
 pub fn simplest(schema: &Value) -> Value {
-    Generator::new(schema, None).value(schema, 0)
+    fitting(schema, Wish::default())
 }
 
 pub fn arbitrary(schema: &Value, random: &mut Random) -> Value {
-    Generator::new(schema, Some(random)).value(schema, 0)
+    Generator::new(schema, random).value(schema, 0)
 }
 
 /// Copies of `valid` without a required member, with one of a type that nothing converts, or with one out of range.
@@ -50,19 +51,18 @@ pub fn spoiled(schema: &Value, valid: &Value) -> Vec<(String, Value)> {
 
 struct Generator<'a> {
     references: References<'a>,
-    random: Option<&'a mut Random>,
+    random: &'a mut Random,
     budget: usize,
     bytes: usize,
 }
 
 impl<'a> Generator<'a> {
-    fn new(root: &'a Value, random: Option<&'a mut Random>) -> Self {
+    fn new(root: &'a Value, random: &'a mut Random) -> Self {
         Self { references: References::of(Node::root(root)), random, budget: MAX_VALUES, bytes: 0 }
     }
 
-    /// 0 when the simplest value is wanted.
     fn below(&mut self, bound: usize) -> usize {
-        self.random.as_mut().map_or(0, |random| random.below(bound))
+        self.random.below(bound)
     }
 
     fn choose<'v>(&mut self, list: &'v Value) -> Option<&'v Value> {
@@ -76,8 +76,7 @@ impl<'a> Generator<'a> {
             return Value::Null;
         }
         self.budget -= 1;
-        let suggested = schema.get("default").or(schema["examples"].get(0)).filter(|_| self.random.is_none());
-        if let Some(fixed) = schema.get("const").or(suggested).or_else(|| self.choose(&schema["enum"])) {
+        if let Some(fixed) = schema.get("const").or_else(|| self.choose(&schema["enum"])) {
             self.bytes += fixed.to_string().len();
             return fixed.clone();
         }
@@ -137,7 +136,6 @@ impl<'a> Generator<'a> {
             Some("email") => "user@example.invalid",
             Some("uri" | "url") => "https://example.invalid/",
             Some("uuid") => "00000000-0000-4000-8000-000000000000",
-            _ if self.random.is_none() => "example",
             _ => TEXTS[self.below(TEXTS.len())],
         };
         let bound = |name: &str, default| schema[name].as_u64().unwrap_or(default).min(MAX_LENGTH) as usize;

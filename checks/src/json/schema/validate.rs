@@ -29,20 +29,33 @@ pub fn check_all(schemas: Vec<Value>, has_default: bool) -> Vec<Outcome> {
 
 /// Whether each instance fits the schema. They share one time limit.
 pub fn validate_all(schema: &Value, instances: Vec<Value>) -> Vec<Outcome> {
+    validate(schema, instances, false)
+}
+
+/// For what we send: a peer may hold a value to its `format`, although that only annotates.
+pub(crate) fn validate_with_formats(schema: &Value, instance: &Value) -> Outcome {
+    validate(schema, vec![instance.clone()], true).remove(0)
+}
+
+fn validate(schema: &Value, instances: Vec<Value>, asserts_formats: bool) -> Vec<Outcome> {
     let (schema, count, deadline) = (schema.clone(), instances.len(), Deadline::start());
     let work = move || match Document::read(&schema, false) {
         Ok(document) => {
-            let mut evaluation = Evaluation::new(&document, deadline);
+            let evaluation = Evaluation::new(&document, deadline);
+            let mut evaluation = if asserts_formats { evaluation.asserting_formats() } else { evaluation };
             instances.iter().map(|instance| evaluation.judge(instance)).collect()
         }
         Err(Outcome::Invalid { .. }) => vec![unjudged("the schema itself is invalid"); count],
         Err(undecided) => vec![undecided; count],
     };
-    // The work ends itself at the deadline. Only one match of a pattern cannot be interrupted, and is not waited for.
+    in_time(work).unwrap_or_else(|| vec![too_slow(); count])
+}
+
+/// The work ends itself at the deadline. Only one match of a pattern cannot be interrupted, and is not waited for.
+pub(super) fn in_time<T: Send + 'static>(work: impl FnOnce() -> T + Send + 'static) -> Option<T> {
     let (sender, receiver) = mpsc::channel();
-    let thread = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(work()));
-    let outcomes = thread.ok().and_then(|_| receiver.recv_timeout(TIME_LIMIT + TIME_LIMIT / 10).ok());
-    outcomes.unwrap_or_else(|| vec![too_slow(); count])
+    std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || sender.send(work())).ok()?;
+    receiver.recv_timeout(TIME_LIMIT + TIME_LIMIT / 10).ok()
 }
 
 #[cfg(test)]

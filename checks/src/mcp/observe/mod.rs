@@ -5,6 +5,7 @@
 pub mod caching;
 pub mod capabilities;
 pub mod completion;
+pub mod failures;
 pub mod http;
 pub mod lifecycle;
 pub mod logging;

@@ -7,6 +7,7 @@ mod fuzz;
 mod opening;
 pub mod prober;
 pub mod refusals;
+mod reuse;
 pub mod run;
 pub mod settings;
 mod streams;

@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::detection::{Detection, end_session};
-use super::settings::{Settings, allowed_calls};
+use super::settings::{Settings, ToolChoice};
 use crate::basics::fingerprint::fingerprint;
 use crate::engine::body::Body;
 use crate::engine::judge::Judge;
@@ -89,6 +89,10 @@ impl<'s, 'a> Prober<'s, 'a> {
         self.survey.has(Feature::Stateless)
     }
 
+    pub fn tool_choice(&mut self) -> &mut ToolChoice {
+        &mut self.settings.tools
+    }
+
     /// Ends the session or the process.
     pub fn part(&mut self) {
         if let Some(id) = self.session_id.take().filter(|_| self.session.is_connected()) {
@@ -103,7 +107,10 @@ impl<'s, 'a> Prober<'s, 'a> {
         let declared: Vec<_> =
             (0..LISTS.len()).filter(|index| self.survey.declares(LISTS[*index].capability)).collect();
         let walked = declared.into_iter().try_for_each(|index| self.walk(index));
-        self.allowed = allowed_calls(&self.settings.calls, self.survey.tools());
+        let tools = self.survey.tools();
+        self.settings.settle_names(tools);
+        self.allowed = self.settings.allowed_calls(tools);
+        self.settings.spared(tools, &self.allowed).into_iter().for_each(|remark| self.session.remark(remark));
         self.has_inventory = walked.is_ok();
         walked
     }

@@ -107,7 +107,7 @@ pub fn run(session: &mut Session, settings: &Settings, mut detection: Detection)
         let asked = Feature::Handshake.newest();
         return judge_refusal(&mut Prober::with_reader(session, &mut detection, settings.clone(), asked, read));
     }
-    let wanted = settings.revisions;
+    let (wanted, mut settings) = (settings.revisions, settings.clone());
     let mut judged = Vec::new();
     for era in [Feature::Handshake, Feature::Stateless] {
         let is_spoken =
@@ -125,6 +125,7 @@ pub fn run(session: &mut Session, settings: &Settings, mut detection: Detection)
                 let mut prober = Prober::with_reader(session, &mut detection, settings.clone(), asked, read);
                 prober.is_first_of_era = judged.len() == before;
                 judged.extend(judge(&mut prober, &judged));
+                settings = prober.settings;
             }
         }
     }

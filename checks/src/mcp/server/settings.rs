@@ -1,12 +1,16 @@
 //! What the user chose for an MCP run, and which tools that lets it call.
 
+use std::collections::{BTreeMap, HashSet};
+
 use serde_json::{Value, json};
 
+use crate::basics::clean::counted;
 use crate::basics::sample::spread;
-use crate::engine::skip::SkipReason;
+use crate::engine::observer::Remark;
+use crate::engine::skip::{SkipKind, SkipReason};
 use crate::json::schema::generate;
 use crate::mcp::surface::inventory::Listing;
-use crate::mcp::surface::subjects::CALL_FLAGS;
+use crate::mcp::surface::subjects::{CALL_FLAGS, TOOL};
 use crate::settings::{Calls, Revisions};
 
 const MAX_READ_ONLY: usize = 40;
@@ -16,32 +20,191 @@ const MAX_READ_ONLY: usize = 40;
 pub struct Settings {
     pub revisions: Revisions,
     pub calls: Calls,
+    pub tools: ToolChoice,
     /// Whether a bearer token goes with each request.
     pub is_authorized: bool,
 }
 
-/// The tools that the user allows to be called, each with its arguments.
-pub fn allowed_calls(calls: &Calls, tools: &Listing) -> Vec<(Value, Value)> {
-    let with_arguments = |tool: Value, given: Option<&Value>| {
-        let arguments = given.cloned().unwrap_or_else(|| generate::simplest(&tool["inputSchema"]));
-        (tool, if arguments.is_object() { arguments } else { json!({}) })
-    };
-    let named = calls.named.iter().filter_map(|(name, given)| Some(with_arguments(tools.find(name)?, given.as_ref())));
-    let is_harmless =
-        |tool: &Value| tool["annotations"]["readOnlyHint"] == true && tool["annotations"]["openWorldHint"] == false;
-    let is_named = |tool: &Value| calls.named.iter().any(|(name, _)| tool["name"] == *name);
-    let harmless: Vec<_> = if calls.read_only {
-        tools.all().filter(|tool| is_harmless(tool) && !is_named(tool)).collect()
-    } else {
-        Vec::new()
-    };
-    named.chain(spread(&harmless, MAX_READ_ONLY).map(|tool| with_arguments(tool.clone(), None))).collect()
+/// Widens and narrows [`Calls`]. In a pattern, `*` stands for any text.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct ToolChoice {
+    /// With the arguments for each tool that matches. One that is a tool's whole name means that tool alone.
+    pub patterns: Vec<(String, Option<Value>)>,
+    /// Like a pattern, this leaves out a tool that says `destructiveHint: true`.
+    pub all: bool,
+    /// [`Calls::read_only`] then covers every tool that says `readOnlyHint: true`.
+    pub open_world: bool,
+    /// Names or patterns of tools that are not called, whatever else allows it.
+    pub never: Vec<String>,
 }
 
-pub fn no_call_allowed(calls: &Calls) -> SkipReason {
-    let (flag, why) = match calls.read_only {
-        true => ("--call NAME", "no tool is annotated readOnlyHint true and openWorldHint false; name one with --call"),
-        false => (CALL_FLAGS, "no tool is called unless --call NAME[=JSON] or --call-read-only allows it"),
+impl ToolChoice {
+    pub fn forbids(&self, name: &str) -> bool {
+        self.never.iter().any(|pattern| matches(pattern, name))
+    }
+}
+
+fn matches(pattern: &str, name: &str) -> bool {
+    let Some((start, pattern)) = pattern.split_once('*') else { return pattern == name };
+    let (middle, end) = pattern.rsplit_once('*').unwrap_or(("", pattern));
+    let between = name.strip_prefix(start).and_then(|rest| rest.strip_suffix(end));
+    between.and_then(|text| middle.split('*').try_fold(text, |rest, part| Some(rest.split_once(part)?.1))).is_some()
+}
+
+fn name(tool: &Value) -> &str {
+    tool["name"].as_str().unwrap_or_default()
+}
+
+fn is_read_only(tool: &Value) -> bool {
+    tool["annotations"]["readOnlyHint"] == true
+}
+
+fn is_harmless(tool: &Value) -> bool {
+    is_read_only(tool) && tool["annotations"]["openWorldHint"] == false
+}
+
+fn is_destructive(tool: &Value) -> bool {
+    tool["annotations"]["destructiveHint"] == true
+}
+
+impl Settings {
+    pub(super) fn asks_for_calls(&self) -> bool {
+        self.calls.read_only || self.tools.all || !self.calls.named.is_empty() || !self.tools.patterns.is_empty()
+    }
+
+    /// A pattern that is the name of a tool is that name from here on, also in a revision that lacks the tool.
+    pub(super) fn settle_names(&mut self, tools: &Listing) {
+        self.calls.named.extend(self.tools.patterns.extract_if(.., |(pattern, _)| tools.has(pattern)));
+    }
+
+    /// Whether these arguments are the user's own for this tool.
+    pub(super) fn gives(&self, tool: &Value, arguments: &Value) -> bool {
+        let named = self.calls.named.iter().filter(|(named, _)| named == name(tool));
+        let matched = self.tools.patterns.iter().filter(|(pattern, _)| matches(pattern, name(tool)));
+        named.chain(matched).any(|(_, given)| given.as_ref() == Some(arguments))
+    }
+
+    /// The tools that may be called, each with its arguments.
+    pub(super) fn allowed_calls(&self, tools: &Listing) -> Vec<(Value, Value)> {
+        let (calls, choice) = (&self.calls, &self.tools);
+        let mut chosen: Vec<_> =
+            calls.named.iter().filter_map(|(name, given)| Some((tools.find(name)?, given.as_ref()))).collect();
+        let mut taken: HashSet<_> = calls.named.iter().map(|(name, _)| name.clone()).collect();
+        // No other setting moves the sample, or one that leaves a tool out would bring another in.
+        let harmless = tools.all().take_while(|_| calls.read_only).filter(is_harmless);
+        let harmless: Vec<_> = harmless.map(|tool| name(&tool).to_owned()).filter(|it| !taken.contains(it)).collect();
+        let sample: HashSet<_> = spread(&harmless, MAX_READ_ONLY).map(String::as_str).collect();
+        for tool in tools.all().take_while(|_| self.asks_for_calls()) {
+            let matched = choice.patterns.iter().filter(|(pattern, _)| matches(pattern, name(&tool)));
+            let matched = matched.min_by_key(|(_, given)| given.is_none()).filter(|_| !is_destructive(&tool));
+            let is_wanted = matched.is_some()
+                || choice.all && !is_destructive(&tool)
+                || calls.read_only && choice.open_world && is_read_only(&tool)
+                || sample.contains(name(&tool));
+            if is_wanted && taken.insert(name(&tool).into()) {
+                chosen.push((tool, matched.and_then(|(_, given)| given.as_ref())));
+            }
+        }
+        let with_arguments = |(tool, given): (Value, Option<&Value>)| {
+            let arguments = given.cloned().unwrap_or_else(|| generate::simplest(&tool["inputSchema"]));
+            (tool, if arguments.is_object() { arguments } else { json!({}) })
+        };
+        chosen.into_iter().filter(|(tool, _)| !choice.forbids(name(tool))).map(with_arguments).collect()
+    }
+
+    /// Why each tool is not called, should it not be.
+    pub(super) fn spared(&self, tools: &Listing, allowed: &[(Value, Value)]) -> Vec<Remark> {
+        let allowed: HashSet<_> = allowed.iter().map(|(tool, _)| name(tool)).collect();
+        let mut groups = BTreeMap::<_, Vec<_>>::new();
+        for tool in tools.all() {
+            let reason = match name(&tool) {
+                name if allowed.contains(name) => ("it may be called, but no call of it was made or got through", None),
+                name if self.tools.forbids(name) => ("--no-call names it", None),
+                _ if is_harmless(&tool) && self.calls.read_only => {
+                    ("--call-read-only takes a sample", Some("--call NAME or --open-world"))
+                }
+                _ if is_harmless(&tool) => ("no flag allows it", Some(CALL_FLAGS)),
+                _ if is_read_only(&tool) => {
+                    ("it may reach other systems", Some("--call NAME or --call-read-only --open-world"))
+                }
+                _ if is_destructive(&tool) => ("it says that it is destructive", Some("--call NAME")),
+                _ => ("it does not say that it is read-only", Some("--call NAME or --call-all")),
+            };
+            groups.entry(reason).or_default().push(name(&tool).to_owned());
+        }
+        let remark = |((why, flag), names): ((&str, Option<&str>), _)| {
+            let reason = match flag {
+                Some(flag) => SkipReason::needs_flag(flag, format!("{why}; pass {flag}")),
+                None => SkipReason::new(SkipKind::Deselected, why),
+            };
+            Remark::Spared { kind: TOOL.noun.into(), names, reason }
+        };
+        groups.into_iter().map(remark).collect()
+    }
+
+    /// A name or a pattern that fits no listed tool, in words.
+    pub(super) fn unlisted(&self, tools: &Listing) -> Option<String> {
+        let names = tools.names();
+        let name = self.calls.named.iter().find(|(name, _)| !tools.has(name));
+        let pattern = self.tools.patterns.iter().find(|(pattern, _)| !names.iter().any(|it| matches(pattern, it)));
+        name.map(|(name, _)| format!("--call names the tool {name:?}, which the server does not list"))
+            .or(pattern.map(|(pattern, _)| format!("--call {pattern:?} matches no tool that the server lists")))
+    }
+
+    /// What the user should know of flags that did less than they may seem to.
+    pub(super) fn idle_flags(&self, tools: &Listing) -> Vec<String> {
+        let (mut notes, choice) = (Vec::new(), &self.tools);
+        let count = |is_meant: &dyn Fn(&Value) -> bool| tools.all().filter(is_meant).count();
+        if self.calls.read_only && !choice.all && count(&is_harmless) == 0 {
+            notes.extend(match count(&is_read_only) {
+                0 => {
+                    Some("--call-read-only matches no tool, and --open-world adds none: none says readOnlyHint".into())
+                }
+                _ if choice.open_world => None,
+                more => Some(format!(
+                    "--call-read-only matches no tool: none says both readOnlyHint true and openWorldHint false; \
+                     --open-world would add {}",
+                    counted(more, "tool")
+                )),
+            });
+        }
+        for (pattern, _) in &choice.patterns {
+            let is_matched = |tool: &Value| matches(pattern, name(tool));
+            if count(&is_matched) > 0 && count(&|tool| is_matched(tool) && !is_destructive(tool)) == 0 {
+                notes.push(format!("--call {pattern:?} matches only destructive tools, which take their whole name"));
+            }
+        }
+        let idle = choice.never.iter().filter(|pattern| count(&|tool| matches(pattern, name(tool))) == 0);
+        notes.extend(idle.map(|pattern| format!("--no-call {pattern:?} matches no tool")));
+        notes
+    }
+}
+
+pub fn no_call_allowed(settings: &Settings) -> SkipReason {
+    let (flag, why) = match settings.calls.read_only {
+        _ if !settings.asks_for_calls() => {
+            (CALL_FLAGS, "no tool is called unless --call NAME[=JSON], --call-read-only or --call-all allows it")
+        }
+        true if !settings.tools.open_world && settings.tools.never.is_empty() => {
+            ("--call NAME", "no tool is annotated readOnlyHint true and openWorldHint false; name one with --call")
+        }
+        _ => ("--call NAME", "the flags leave no tool to call"),
     };
     SkipReason::needs_flag(flag, format!("nothing to judge: {why}"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::matches;
+
+    #[test]
+    fn a_star_stands_for_any_text_and_nothing_else_is_special() {
+        for (pattern, name) in [("*", ""), ("get_*", "get_"), ("*_issue", "get_issue"), ("a*b*c", "a-c-b-c")] {
+            assert!(matches(pattern, name), "{pattern}");
+        }
+        for (pattern, name) in [("get", "get_a"), ("ab*ba", "aba"), ("a.*", "ab"), ("a*b*c", "ac"), ("G*", "get")] {
+            assert!(!matches(pattern, name), "{pattern}");
+        }
+    }
 }

@@ -7,9 +7,11 @@ use crate::jsonrpc::matching::{Call, Matched};
 
 pub const CALL_FLAGS: &str = "--call NAME or --call-read-only";
 
+pub(crate) const TOOL: SubjectKind = SubjectKind { noun: "tool", verb: Some("called"), flag: Some(CALL_FLAGS) };
+
 /// In the order of [`LISTS`].
 pub static KINDS: [SubjectKind; 4] = [
-    SubjectKind { noun: "tool", verb: Some("called"), flag: Some(CALL_FLAGS) },
+    TOOL,
     SubjectKind { noun: "resource", verb: Some("read"), flag: None },
     SubjectKind { noun: "template", verb: Some("read"), flag: None },
     SubjectKind { noun: "prompt", verb: Some("fetched"), flag: None },

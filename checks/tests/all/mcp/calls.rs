@@ -26,7 +26,7 @@ fn a_named_tool_is_called_once_with_its_own_arguments() {
     let outcome = calling(stdio(R4, HONEST), &[("add", Some(json!({"a": 41, "b": 1})))], true).judge(CHECK);
     let calls: Vec<_> = outcome
         .probes()
-        .filter(|exchange| exchange.intent == "call")
+        .filter(|exchange| exchange.intent.ends_with("call") && exchange.intent != "invalid-call")
         .map(|call| call.sent[0].body.json().get("params"))
         .collect();
     let tokens: Vec<_> = calls.iter().map(|call| call.get("_meta").get("progressToken").to_value()).collect();
@@ -49,8 +49,8 @@ fn a_name_that_is_not_listed_gives_no_verdict_unless_only_the_later_era_lacks_it
 
 #[test]
 fn a_call_that_fails_is_no_evidence_and_is_not_spoiled() {
-    let outcome = stdio(R4, Sent(|out| fail(out, "tools/call", -32603))).judge(CHECK);
-    outcome.leaves_open("M-tool-call").says("got error -32603, \"failed\"; give it arguments").sent("without", 0);
+    let outcome = stdio(R4, Sent(|out| fail(out, "tools/call", -32602))).judge(CHECK);
+    outcome.leaves_open("M-tool-call").says("no call worked").sent("without", 0);
 }
 
 #[test]
@@ -137,7 +137,7 @@ fn a_call_without_a_response_is_no_evidence() {
         }
     });
     let outcome = calling(stdio(R4, silent), &[("add", None)], false).judge(CHECK);
-    assert_eq!(outcome.text(), "  skipped: nothing to judge\n");
+    assert_eq!(outcome.text(), "  skipped: nothing to judge: no call worked\n");
 }
 
 #[test]

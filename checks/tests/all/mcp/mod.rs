@@ -20,6 +20,7 @@ mod pagination;
 mod progress;
 mod prompts;
 mod resources;
+mod rows;
 mod sessions;
 mod sse;
 mod stateless;

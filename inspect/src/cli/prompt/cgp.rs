@@ -73,6 +73,7 @@ impl<'s, 'a> Cgp<'s, 'a> {
         let spent: i128 = self.frames.iter().filter_map(|frame| frame["token_cost"].as_u64()).map(i128::from).sum();
         let filled = (spent * BAR_WIDTH / i128::from(asked.tokens.max(1))).min(BAR_WIDTH) as usize;
         screen.say(&format!("[{:.<30}] {spent} of {} tokens", "#".repeat(filled), asked.tokens));
+        screen.cost(&exchange);
         Ok(())
     }
 

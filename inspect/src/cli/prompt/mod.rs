@@ -1,5 +1,6 @@
 //! The interactive inspector: one live connection, with every reply audited as it comes.
 
+mod arguments;
 mod cgp;
 mod console;
 mod input;
@@ -7,9 +8,11 @@ mod rpc;
 mod screen;
 
 use std::cell::RefCell;
+use std::io::IsTerminal;
 use std::path::Path;
 
 use anyhow::Result;
+use inspect::checks::clean::counted;
 use inspect::checks::detect::{self, Found};
 use inspect::checks::engine::skip::SkipKind;
 use inspect::checks::session::{Blocked, PARTING, Session, Step};
@@ -33,6 +36,7 @@ stderr          show the end of the provider's stderr
 restart         start the provider again
 save FILE       write this session as a recording
 quit";
+const MAX_MISTAKES: usize = 10;
 const COMMANDS: [&str; 8] = ["help", "raw", "check", "wire", "stderr", "restart", "save", "quit"];
 
 enum Next {
@@ -45,7 +49,11 @@ struct Prompt<'p> {
     input: Input,
     screen: &'p RefCell<Screen<'p>>,
     uses: &'p Uses,
+    settings: &'p Settings,
     has_failed: bool,
+    lines: usize,
+    /// The lines that could not be obeyed: their number, and the first few with the reason.
+    mistakes: (usize, Vec<String>),
 }
 
 /// Returns 1 if any error was found on the way.
@@ -53,7 +61,8 @@ pub fn run(target: &Target, settings: &Settings, uses: &Uses, recorder: &mut Rec
     let options = &settings.options;
     let (input, printer) = Input::new()?;
     let screen = RefCell::new(Screen::new(options.cleaner.clone(), recorder, printer));
-    let mut prompt = Prompt { input, screen: &screen, uses, has_failed: false };
+    let mut prompt =
+        Prompt { input, screen: &screen, uses, settings, has_failed: false, lines: 0, mistakes: Default::default() };
     let (mut link, mut is_first) = (target.link(options)?, true);
     loop {
         let mut watcher = Watcher(&screen);
@@ -73,9 +82,12 @@ pub fn run(target: &Target, settings: &Settings, uses: &Uses, recorder: &mut Rec
         session.disconnect(PARTING);
         is_first = false;
         match next {
-            Next::Quit => return Ok(prompt.has_failed.into()),
+            Next::Quit => {
+                prompt.recall_mistakes();
+                return Ok(prompt.has_failed.into());
+            }
             Next::Restart => {}
-            Next::Check(names) => prompt.check(target, settings, &names)?,
+            Next::Check(names) => prompt.check(target, &names)?,
         }
     }
 }
@@ -92,6 +104,7 @@ impl Prompt<'_> {
                     _ => mcp::R4,
                 };
                 let mut prober = mcp::Prober::new(session, &mut eras, asked);
+                *prober.tool_choice() = self.settings.tools.clone();
                 prober
                     .open(&[])
                     .ok_or(Blocked("the server agrees to no revision, or asks for credentials".into()))??;
@@ -138,29 +151,50 @@ impl Prompt<'_> {
     }
 
     fn obey(&mut self, console: &mut dyn Console, line: &str) -> Option<Next> {
+        self.lines += 1;
         let (command, rest) =
             line.split_once(char::is_whitespace).map_or((line, ""), |(command, rest)| (command, rest.trim()));
-        let message = match command {
+        let outcome = match command {
             "" => return None,
             _ if command.starts_with('#') => return None,
             "quit" | "exit" => return Some(Next::Quit),
             "restart" => return Some(Next::Restart),
             "check" => return Some(Next::Check(rest.into())),
-            "help" | "?" => format!("{}{HELP}", console.help()),
-            "wire" => self.screen.borrow().last_exchange.clone(),
+            "help" | "?" => Ok(format!("{}{HELP}", console.help())),
+            "wire" => Ok(self.screen.borrow().last_exchange.clone()),
             "stderr" => {
                 let session = console.session();
-                evidence::stderr_tail(&session.link.stderr(), &session.options.cleaner).unwrap_or("(nothing)".into())
+                let tail = evidence::stderr_tail(&session.link.stderr(), &session.options.cleaner);
+                Ok(tail.unwrap_or("(nothing)".into()))
             }
-            "save" if rest.is_empty() => "usage: save FILE".into(),
-            "save" => self.save(Path::new(rest)).map_or_else(|error| error.to_string(), |()| format!("saved {rest}")),
+            "save" if rest.is_empty() => Err("usage: save FILE".into()),
+            "save" => self.save(Path::new(rest)).map(|()| format!("saved {rest}")).map_err(|error| error.to_string()),
             _ => match console.run(command, rest, self.screen) {
-                Some(outcome) => outcome.err()?.0,
-                None => format!("unknown command {command:?}; try help"),
+                Some(outcome) => Err(outcome.err()?.0),
+                None => Err(format!("unknown command {command:?}; try help")),
             },
         };
-        self.screen.borrow_mut().say(&message);
+        match outcome {
+            Ok(message) => self.screen.borrow_mut().say(&message),
+            Err(reason) => self.reject(&reason),
+        }
         None
+    }
+
+    fn reject(&mut self, reason: &str) {
+        let (screen, (count, first)) = (&mut *self.screen.borrow_mut(), &mut self.mistakes);
+        screen.say(reason);
+        *count += 1;
+        let reason = screen.cleaner.line(reason.lines().next().unwrap_or_default(), 200);
+        first.extend((*count <= MAX_MISTAKES).then(|| format!("\n  line {}: {reason}", self.lines)));
+    }
+
+    /// Nobody watches a script, so what it got wrong would be lost in its output.
+    fn recall_mistakes(&self) {
+        let (count, first) = &self.mistakes;
+        if *count > 0 && !std::io::stdin().is_terminal() {
+            complain(&format!("{} could not be carried out:{}", counted(*count, "command"), first.concat()));
+        }
     }
 
     fn save(&self, path: &Path) -> Result<()> {
@@ -180,12 +214,13 @@ impl Prompt<'_> {
         self.screen.borrow_mut().show(&text);
     }
 
-    fn check(&mut self, target: &Target, settings: &Settings, names: &str) -> Result<()> {
+    fn check(&mut self, target: &Target, names: &str) -> Result<()> {
+        let settings = self.settings;
         let names: Vec<_> = names.split([',', ' ']).filter(|name| !name.is_empty()).map(str::to_owned).collect();
         let selection = match Selection::new(&names, &[]) {
             Ok(selection) => selection.within(settings.options.selection.clone()),
             Err(unknown) => {
-                self.screen.borrow_mut().say(&unknown.to_string());
+                self.reject(&unknown.to_string());
                 return Ok(());
             }
         };

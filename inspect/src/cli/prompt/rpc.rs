@@ -4,12 +4,14 @@ use std::cell::RefCell;
 use std::time::Duration;
 
 use inspect::checks::clean::shorten;
+use inspect::checks::json::Node;
 use inspect::checks::jsonrpc::{Caller, PlainCaller, reply_to};
 use inspect::checks::mcp::{self, LISTS, Prober};
 use inspect::checks::session::{Blocked, Session, Step};
 use inspect::checks::transcript::{Body, Exchange};
 use serde_json::{Value, json};
 
+use super::arguments;
 use super::console::Console;
 use super::screen::Screen;
 
@@ -19,6 +21,7 @@ const LIST_COMMANDS: [&str; 4] = ["tools", "resources", "templates", "prompts"];
 fn show_reply(exchange: &Exchange, screen: &RefCell<Screen>) {
     let reply = reply_to(exchange);
     screen.borrow_mut().json(if reply.get("result").exists() { reply.get("result") } else { reply });
+    screen.borrow_mut().cost(exchange);
 }
 
 fn raw(caller: &mut dyn Caller, text: &str) -> Step<Exchange> {
@@ -36,14 +39,10 @@ fn raw(caller: &mut dyn Caller, text: &str) -> Step<Exchange> {
     }
 }
 
-/// A name, and the JSON that follows it.
-fn name_and_json(rest: &str) -> Step<(&str, Option<Value>)> {
-    let (name, json) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
-    if name.is_empty() {
-        return Err(Blocked("a name is missing; try help".into()));
-    }
-    let value = (!json.is_empty()).then(|| serde_json::from_str(json)).transpose();
-    Ok((name, value.map_err(|error| Blocked(format!("the arguments are not JSON: {error}")))?))
+/// A name, and the arguments that follow it.
+fn name_and_rest(rest: &str) -> Step<(&str, &str)> {
+    let (name, arguments) = rest.split_once(char::is_whitespace).unwrap_or((rest, ""));
+    if name.is_empty() { Err(Blocked("a name is missing; try help".into())) } else { Ok((name, arguments.trim())) }
 }
 
 fn idle(caller: &mut dyn Caller) {
@@ -68,18 +67,38 @@ fn list(prober: &Prober, which: &str, screen: &RefCell<Screen>) {
     }
 }
 
+fn show_tool(prober: &Prober, rest: &str, screen: &RefCell<Screen>) -> Step {
+    let (name, _) = name_and_rest(rest)?;
+    let tool = prober.survey.tools().find(name).ok_or_else(|| Blocked(format!("no tool {name:?} is listed")))?;
+    screen.borrow_mut().json(Node::root(&tool));
+    Ok(())
+}
+
+fn check_allowed(prober: &mut Prober, name: &str) -> Step {
+    if prober.tool_choice().forbids(name) { Err(Blocked(format!("--no-call forbids {name:?}"))) } else { Ok(()) }
+}
+
+fn raw_unless_forbidden(prober: &mut Prober, text: &str) -> Step<Exchange> {
+    let body = Body::from(text);
+    let calls = body.json().items().chain([body.json()]).filter(|message| message.get("method").is("tools/call"));
+    calls.filter_map(|call| call.get("params").get("name").str()).try_for_each(|name| check_allowed(prober, name))?;
+    raw(prober, text)
+}
+
 fn request(prober: &mut Prober, command: &str, rest: &str) -> Step<Exchange> {
-    let (name, given) = name_and_json(rest)?;
+    let (name, typed) = name_and_rest(rest)?;
     let (method, params) = match command {
-        "call" => (
-            "tools/call",
-            json!({"name": name, "arguments": given.unwrap_or(json!({})), "_meta": {"progressToken": "typed"}}),
-        ),
+        "call" => {
+            check_allowed(prober, name)?;
+            let tool = prober.survey.tools().find(name).unwrap_or_default();
+            let given = arguments::parse(typed, Some(&tool["inputSchema"]))?.unwrap_or(json!({}));
+            ("tools/call", json!({"name": name, "arguments": given, "_meta": {"progressToken": "typed"}}))
+        }
         "read" => ("resources/read", json!({"uri": name})),
         _ => {
             let made_up =
                 || prober.survey.prompts().find(name).map_or(json!({}), |prompt| mcp::required_arguments(&prompt));
-            ("prompts/get", json!({"name": name, "arguments": given.unwrap_or_else(made_up)}))
+            ("prompts/get", json!({"name": name, "arguments": arguments::parse(typed, None)?.unwrap_or_else(made_up)}))
         }
     };
     prober.call("typed", &format!("{command} {name}"), method, params)
@@ -92,13 +111,15 @@ impl<'a> Console<'a> for Prober<'_, 'a> {
 
     fn help(&self) -> &'static str {
         "list            or one of: tools, resources, templates, prompts\n\
-         call NAME [JSON]\nread URI\nprompt NAME [JSON]\n"
+         tool NAME       show its description and schemas\n\
+         call NAME [JSON | name=value ...]\nread URI\nprompt NAME [JSON | name=value ...]\n"
     }
 
     fn completions(&self) -> Vec<(&'static str, Vec<String>)> {
         let survey = &self.survey;
         let mut all = vec![
             ("call", survey.tools().names()),
+            ("tool", survey.tools().names()),
             ("read", survey.resources().names()),
             ("prompt", survey.prompts().names()),
         ];
@@ -110,7 +131,8 @@ impl<'a> Console<'a> for Prober<'_, 'a> {
     fn run(&mut self, command: &str, rest: &str, screen: &RefCell<Screen>) -> Option<Step> {
         let exchange = match command {
             "call" | "read" | "prompt" => request(self, command, rest),
-            "raw" => raw(self, rest),
+            "tool" => return Some(show_tool(self, rest, screen)),
+            "raw" => raw_unless_forbidden(self, rest),
             _ if command == "list" || LIST_COMMANDS.contains(&command) => {
                 return Some(
                     self.take_inventory().map(|()| list(self, if command == "list" { rest } else { command }, screen)),
@@ -136,7 +158,7 @@ impl<'a> Console<'a> for PlainCaller<'_, 'a> {
     }
 
     fn help(&self) -> &'static str {
-        "call METHOD [JSON]\n"
+        "call METHOD [JSON | name=value ...]\n"
     }
 
     fn completions(&self) -> Vec<(&'static str, Vec<String>)> {
@@ -145,8 +167,10 @@ impl<'a> Console<'a> for PlainCaller<'_, 'a> {
 
     fn run(&mut self, command: &str, rest: &str, screen: &RefCell<Screen>) -> Option<Step> {
         let exchange = match command {
-            "call" => name_and_json(rest)
-                .and_then(|(method, params)| self.call("typed", method, method, params.unwrap_or_default())),
+            "call" => name_and_rest(rest).and_then(|(method, typed)| {
+                let params = arguments::parse(typed, Some(&Value::Null))?;
+                self.call("typed", method, method, params.unwrap_or_default())
+            }),
             "raw" => raw(self, rest),
             _ => return None,
         };

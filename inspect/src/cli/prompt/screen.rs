@@ -6,7 +6,7 @@ use inspect::checks::clean::Cleaner;
 use inspect::checks::engine::observer::{Observer, Remark};
 use inspect::checks::evidence;
 use inspect::checks::json::Node;
-use inspect::checks::transcript::{Entry, Event};
+use inspect::checks::transcript::{Entry, Event, Exchange};
 use inspect::recording::Recorder;
 
 use super::input::Printer;
@@ -40,6 +40,15 @@ impl<'r> Screen<'r> {
 
     pub fn say(&mut self, text: &str) {
         self.show(format!("{}\n", self.cleaner.lines(text)).as_bytes());
+    }
+
+    /// Shows how long the last message of an exchange took to come, and its size.
+    pub fn cost(&mut self, exchange: &Exchange) {
+        let began = exchange.sent.first().and_then(|sent| sent.body.moment());
+        let last = exchange.messages().last().and_then(|(_, body)| Some((body.moment()?, body.bytes().len())));
+        if let Some((began, (ended, bytes))) = began.zip(last) {
+            self.say(&format!("({} ms, {bytes} B)", ended.at.saturating_sub(began.at).as_millis()));
+        }
     }
 
     pub fn json(&mut self, node: Node) {

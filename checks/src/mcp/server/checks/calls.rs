@@ -1,16 +1,18 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
-use crate::engine::judge::{Audit, Fault};
+use crate::engine::judge::{Audit, Fault, Went};
 use crate::engine::rule::CheckInfo;
 use crate::engine::session::{Blocked, Step};
-use crate::json::schema::{self, Outcome, generate};
+use crate::json::schema::{self, Outcome, Wish, generate};
 use crate::jsonrpc::faults::{outcome_fault, outcome_in_words};
-use crate::jsonrpc::matching::Matched;
-use crate::jsonrpc::server::caller::{Caller, reply_to};
-use crate::jsonrpc::wire::METHOD_NOT_FOUND;
-use crate::mcp::observe::results::{self, EMBEDS, OUTPUT, OUTPUT_TEXT};
+use crate::jsonrpc::matching::{Call, Ledger, Matched};
+use crate::jsonrpc::server::caller::Caller;
+use crate::jsonrpc::wire::{Dialect, METHOD_NOT_FOUND};
+use crate::mcp::observe::failures::{Cause, Failure};
+use crate::mcp::observe::results::{self, EMBEDS, FAILS, OUTPUT, OUTPUT_TEXT};
 use crate::mcp::server::check::Check;
 use crate::mcp::server::prober::Prober;
+use crate::mcp::server::reuse::{Shown, only_reads};
 use crate::mcp::server::settings::no_call_allowed;
 use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::messages::is_complete;
@@ -34,8 +36,8 @@ rules! {
 pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "mcp-tool-calls",
-        summary: "The tools that --call and --call-read-only allow are called, with valid and invalid arguments.",
-        rules: &[&CALLABLE, &OUTPUT, &OUTPUT_TEXT, &VALIDATES, &REFUSAL_FORM, &OPTIONAL, &EMBEDS],
+        summary: "The tools that the --call flags allow are called, with valid and invalid arguments.",
+        rules: &[&CALLABLE, &FAILS, &OUTPUT, &OUTPUT_TEXT, &VALIDATES, &REFUSAL_FORM, &OPTIONAL, &EMBEDS],
     },
     gate: |survey| survey.unless_declared("tools"),
     probe,
@@ -43,43 +45,118 @@ pub static CHECK: Check = Check {
     expect: &[expect],
 };
 
+/// One tool may show the id that the next needs, and that one the id for a third.
+const MAX_ROUNDS: usize = 3;
+/// In each round, this many of the ids that fit a tool are tried.
+const MAX_IDS: usize = 3;
+const RESOURCES_FOR_IDS: usize = 50;
+
+/// The calls of one tool so far.
+struct Trial {
+    /// In the prober's allowed calls.
+    index: usize,
+    tool: Value,
+    tried: Vec<Value>,
+    /// The arguments with which it first worked.
+    accepted: Option<Value>,
+    /// It gets no other arguments that are meant to be valid.
+    is_settled: bool,
+}
+
 fn probe(prober: &mut Prober) -> Step {
-    let calls = prober.settings.calls.clone();
-    if prober.survey.tools().pages.is_empty() && (calls.read_only || !calls.named.is_empty()) {
+    let (settings, tools) = (&prober.settings, prober.survey.tools());
+    if tools.pages.is_empty() && settings.asks_for_calls() {
         return Err(Blocked("`tools/list` failed, so no tool is known".into()));
     }
     // The tools of one era need not be those of the other, so only the first revision decides this.
-    if let Some((name, _)) = calls
-        .named
-        .iter()
-        .find(|(name, _)| !prober.survey.tools().has(name))
-        .filter(|_| !prober.is_modern() || !prober.detection.legacy)
-    {
-        prober.session.no_verdict(format!("--call names the tool {name:?}, which the server does not list"));
+    if !prober.is_modern() || !prober.detection.legacy {
+        settings.unlisted(tools).into_iter().for_each(|reason| prober.session.no_verdict(reason));
+        settings.idle_flags(tools).into_iter().for_each(|note| prober.session.note(note));
     }
-    let allowed = prober.allowed.clone();
-    if allowed.is_empty() {
-        prober.session.pass_over(None, no_call_allowed(&calls));
+    if prober.allowed.is_empty() {
+        prober.session.pass_over(None, no_call_allowed(settings));
+        return Ok(());
     }
-    for (index, (tool, arguments)) in allowed.into_iter().enumerate() {
+    let (mut shown, mut trials) = (Shown::default(), Vec::new());
+    shown.add_resources(&prober.survey.resources().sample(RESOURCES_FOR_IDS));
+    for (index, (tool, arguments)) in prober.allowed.clone().into_iter().enumerate() {
         if prober.survey.has(Feature::Tasks) && tool["execution"]["taskSupport"] == "required" {
             continue;
         }
-        let (name, input) = (&tool["name"], &tool["inputSchema"]);
-        // Tokens of both types, and the one that a test for truth would lose.
-        let token = if index % 2 == 0 { json!(index) } else { json!(format!("call-{index}")) };
-        let called = prober.call(
-            "call",
-            &format!("calling {name}"),
-            "tools/call",
-            json!({"name": name, "arguments": arguments, "_meta": {"progressToken": token}}),
-        )?;
-        // A tool that refuses everything shows nothing by refusing more.
-        let result = reply_to(&called).get("result");
-        if !result.exists() {
-            continue;
+        let is_given = prober.settings.gives(&tool, &arguments);
+        let mut trial = Trial { index, tool, tried: Vec::new(), accepted: None, is_settled: is_given };
+        trial.call(prober, if is_given { "given-call" } else { "call" }, "", arguments, &mut shown)?;
+        trial.make_up(prober, " with every argument", Wish { has_optional: true, ..Wish::default() }, &mut shown)?;
+        trials.push(trial);
+    }
+    for _ in 0..MAX_ROUNDS {
+        for trial in trials.iter_mut().filter(|trial| !trial.is_settled && only_reads(&trial.tool)) {
+            trial.reuse(prober, &mut shown)?;
         }
-        if arguments == json!({}) && !result.get("isError").is_true() {
+    }
+    trials.iter().try_for_each(|trial| trial.spoil(prober))
+}
+
+impl Trial {
+    /// Says whether it worked.
+    fn call(
+        &mut self,
+        prober: &mut Prober,
+        intent: &str,
+        how: &str,
+        arguments: Value,
+        shown: &mut Shown,
+    ) -> Step<bool> {
+        let (name, index) = (&self.tool["name"], self.index);
+        // Tokens of both types, and the one that a test for truth would lose.
+        let token = match self.tried.len() {
+            0 if index % 2 == 0 => json!(index),
+            0 => json!(format!("call-{index}")),
+            again => json!(format!("call-{index}-{again}")),
+        };
+        let params = json!({"name": name, "arguments": arguments, "_meta": {"progressToken": token}});
+        let exchange = prober.call(intent, &format!("calling {name}{how}"), "tools/call", params)?;
+        let matched = Matched::new(&exchange, &Ledger::new(Dialect::Plain));
+        let call = matched.calls.first().filter(|call| call.reply.exists() && call.code() != Some(METHOD_NOT_FOUND));
+        self.is_settled |= call.is_none();
+        let success = call.filter(|call| has_worked(call));
+        success.inspect(|call| shown.add_result(name.as_str().unwrap_or_default(), call.result()));
+        if success.is_some() && self.accepted.is_none() {
+            // Later checks call it too.
+            (prober.allowed[index].1, self.accepted) = (arguments.clone(), Some(arguments.clone()));
+        }
+        self.tried.push(arguments);
+        Ok(success.is_some())
+    }
+
+    /// Calls it with the arguments that are wished for, if those are new and fit.
+    fn make_up(&mut self, prober: &mut Prober, how: &str, wish: Wish, shown: &mut Shown) -> Step<bool> {
+        let input = &self.tool["inputSchema"];
+        let is_new = |arguments: &Value| arguments.is_object() && !self.tried.contains(arguments);
+        let fits = |arguments: &Value| schema::validate_with_formats(input, arguments) == Outcome::Valid;
+        match (!self.is_settled).then(|| schema::fitting(input, wish)).filter(is_new).filter(fits) {
+            Some(arguments) => self.call(prober, "call", how, arguments, shown),
+            None => Ok(false),
+        }
+    }
+
+    fn reuse(&mut self, prober: &mut Prober, shown: &mut Shown) -> Step {
+        let hints = shown.hints(&self.tool);
+        for skipped_hints in (0..MAX_IDS).take_while(|_| !hints.is_empty()) {
+            let wish = Wish { hints: hints.clone(), skipped_hints, has_optional: false };
+            if self.make_up(prober, " with an id that the server showed", wish.clone(), shown)? {
+                self.make_up(prober, " with that id and every argument", Wish { has_optional: true, ..wish }, shown)?;
+                self.is_settled = true;
+            }
+        }
+        Ok(())
+    }
+
+    /// A tool that refuses everything shows nothing by refusing more.
+    fn spoil(&self, prober: &mut Prober) -> Step {
+        let (name, input) = (&self.tool["name"], &self.tool["inputSchema"]);
+        let Some(accepted) = &self.accepted else { return Ok(()) };
+        if *accepted == json!({}) {
             prober.call(
                 "omitted",
                 &format!("calling {name} without `arguments`"),
@@ -87,20 +164,20 @@ fn probe(prober: &mut Prober) -> Step {
                 json!({"name": name}),
             )?;
         }
-        let spoiled = generate::spoiled(input, &arguments);
+        let spoiled = generate::spoiled(input, accepted);
         let outcomes = schema::validate_all(input, spoiled.iter().map(|(_, arguments)| arguments.clone()).collect());
-        for ((how, arguments), _) in
-            spoiled.into_iter().zip(outcomes).filter(|(_, outcome)| matches!(outcome, Outcome::Invalid { .. }))
-        {
-            prober.call(
-                "invalid-call",
-                &format!("calling {name} {how}"),
-                "tools/call",
-                json!({"name": name, "arguments": arguments}),
-            )?;
+        for ((how, arguments), outcome) in spoiled.into_iter().zip(outcomes) {
+            if matches!(outcome, Outcome::Invalid { .. }) {
+                let params = json!({"name": name, "arguments": arguments});
+                prober.call("invalid-call", &format!("calling {name} {how}"), "tools/call", params)?;
+            }
         }
+        Ok(())
     }
-    Ok(())
+}
+
+fn has_worked(call: &Call) -> bool {
+    is_complete(call) && !call.result().get("isError").is_true()
 }
 
 /// The same request with empty `arguments` has just succeeded.
@@ -117,39 +194,62 @@ pub fn audit_omission(matched: &Matched, audit: &mut Audit) {
 
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
     audit_omission(matched, audit);
-    for call in matched.requests().filter(|call| call.method() == "tools/call" && call.reply.exists()) {
-        if !call.params().get("name").str().is_some_and(|name| survey.tools().has(name)) {
-            continue;
-        }
-        let failed = call.result().get("isError").is_true();
-        match matched.intent() {
-            // The arguments may be at fault, so another error is no evidence either way.
-            "call" if call.is_error() && call.code() != Some(METHOD_NOT_FOUND) => {
-                let reason = || {
-                    format!(
-                        "{} got {}; give it arguments with --call NAME=JSON",
-                        matched.probe(),
-                        outcome_in_words(call)
-                    )
-                };
-                audit.left_out(&CALLABLE, reason);
+    let calls = matched.requests().filter(|call| call.method() == "tools/call" && call.reply.exists());
+    for call in calls.filter(|_| ["call", "given-call", "invalid-call"].contains(&matched.intent())) {
+        let Some(tool) = call.params().get("name").str().and_then(|name| survey.tools().find(name)) else { continue };
+        let (what, failure) = (matched.probe(), Failure::of(&tool, call));
+        match (matched.intent(), failure) {
+            ("invalid-call", failure) if audit.worked_in(&results::subject(&tool)).is_some() => {
+                audit_refusal(call, what, failure, audit)
             }
-            "call" => {
-                _ = audit
-                    .expect(&CALLABLE, !call.is_error(), || outcome_fault(call, matched.probe()).expected("a result"))
+            ("invalid-call", _) => {}
+            _ if call.code() == Some(METHOD_NOT_FOUND) => {
+                audit.broke(&CALLABLE, outcome_fault(call, what).expected("a result"))
             }
-            "invalid-call" if call.is_error() || is_complete(call) => {
-                let is_refused = call.is_error() || failed;
-                audit.expect(&VALIDATES, is_refused, || {
-                    outcome_fault(call, matched.probe()).expected("an error, or isError")
-                });
-                if is_refused {
-                    audit.expect(&REFUSAL_FORM, failed, || {
-                        outcome_fault(call, matched.probe()).expected("a result with isError")
-                    });
-                }
-            }
+            ("given-call", Some(failure)) => audit_given(survey, &tool, call, &failure, audit),
+            _ if has_worked(call) => audit.held(&CALLABLE),
             _ => {}
+        }
+    }
+}
+
+/// The user expects these arguments to work, so any failure is worth a warning.
+fn audit_given(survey: &Survey, tool: &Value, call: &Call, Failure { cause, words }: &Failure, audit: &mut Audit) {
+    let (subject, misfit) = (results::subject(tool), results::misfit(tool, call));
+    let is_reported = results::remedy(*cause).is_some() && (misfit.is_none() || *cause == Cause::Output);
+    // What it made or removed in an earlier revision may stand in its way now.
+    let is_repeat = !only_reads(tool) && audit.worked_in(&subject).is_some_and(|it| it != survey.revision.date());
+    if is_reported || is_repeat {
+        return;
+    }
+    if misfit.is_none() && *cause != Cause::Arguments {
+        audit.used(&subject, Went::Broke, words);
+    }
+    let fix = match misfit {
+        Some(problem) => format!("The arguments of --call do not fit the input schema: {problem}. Correct them."),
+        None => "If the arguments of --call are right, repair what the server's words name.".into(),
+    };
+    let message = format!("{} failed on the given arguments with {words}", tool["name"]);
+    audit.broke(&FAILS, Fault::at(results::words_of(call), message).cause("given").fix(fix));
+}
+
+fn audit_refusal(call: &Call, what: &str, failure: Option<Failure>, audit: &mut Audit) {
+    match failure.map(|failure| failure.cause) {
+        None if is_complete(call) => {
+            audit.broke(&VALIDATES, outcome_fault(call, what).expected("an error, or isError"))
+        }
+        None => {}
+        Some(cause) => {
+            let has_run = matches!(cause, Cause::Exception | Cause::NoResult | Cause::Output);
+            if has_run {
+                audit.left_out(&VALIDATES, || format!("{what} made the handler fail, which is no refusal"));
+            } else {
+                audit.held(&VALIDATES);
+            }
+            if call.is_error() || !has_run {
+                let fault = || outcome_fault(call, what).expected("a result with isError");
+                audit.expect(&REFUSAL_FORM, !call.is_error(), fault);
+            }
         }
     }
 }

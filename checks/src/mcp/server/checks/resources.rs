@@ -8,6 +8,7 @@ use crate::jsonrpc::faults::{expect_code, failure_fault, outcome_fault};
 use crate::jsonrpc::matching::{Call, Matched};
 use crate::jsonrpc::server::caller::{Caller, reply_to};
 use crate::jsonrpc::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
+use crate::mcp::observe::failures::is_miss;
 use crate::mcp::server::check::{Check, is_overdue};
 use crate::mcp::server::prober::Prober;
 use crate::mcp::surface::inventory::expanded;
@@ -137,6 +138,16 @@ fn audit_read(survey: &Survey, matched: &Matched, call: &Call, audit: &mut Audit
     survey.notes.borrow_mut().reads += usize::from(matched.intent() == "read");
 }
 
+/// A template's handler that says "not found" with a plain exception, which an SDK sends as -32603.
+fn audit_thrown_miss(call: &Call, what: &str, audit: &mut Audit) {
+    if call.code() == Some(INTERNAL_ERROR) && call.reply.get("error").get("message").str().is_some_and(is_miss) {
+        for (rule, code) in [(&MISSING_EARLY, RESOURCE_NOT_FOUND), (&MISSING, INVALID_PARAMS)] {
+            let fix = format!("The handler says that there is no such resource. Throw an error with the code {code}.");
+            audit.broke(rule, outcome_fault(call, what).expected(format!("error {code}")).cause("thrown").fix(fix));
+        }
+    }
+}
+
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
     let (what, Some(call)) = (matched.probe(), matched.calls.first().filter(|call| call.reply.exists())) else {
         return;
@@ -151,6 +162,8 @@ fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
     if is_missing {
         expect_code(audit, &MISSING_EARLY, call, what, &[RESOURCE_NOT_FOUND]);
         expect_code(audit, &MISSING, call, what, &[INVALID_PARAMS]);
+    } else if ["missing-sibling", "read-template"].contains(&matched.intent()) {
+        audit_thrown_miss(call, what, audit);
     }
     match matched.intent() {
         "read" | "read-again" => audit_read(survey, matched, call, audit),

@@ -63,7 +63,7 @@ fn probe(prober: &mut Prober) -> Step {
     }
     let allowed = prober.allowed.clone();
     if allowed.is_empty() {
-        let reason = no_call_allowed(&prober.settings.calls);
+        let reason = no_call_allowed(&prober.settings);
         for rule in [&REQUIRED, &FORBIDDEN, &IGNORED, &RESULT, &LIFECYCLE] {
             prober.session.pass_over(Some(rule), reason.clone());
         }

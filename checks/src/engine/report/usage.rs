@@ -1,0 +1,45 @@
+//! The row of one tool.
+
+use serde::{Deserialize, Serialize};
+
+/// The one that needs attention most comes first.
+#[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[serde(rename_all = "kebab-case")]
+#[non_exhaustive]
+pub enum UsageOutcome {
+    Failed,
+    RefusedArguments,
+    Worked,
+    NotCalled,
+}
+
+impl UsageOutcome {
+    pub fn words(self) -> &'static str {
+        match self {
+            Self::Failed => "failed",
+            Self::RefusedArguments => "refused our arguments",
+            Self::Worked => "worked",
+            Self::NotCalled => "not called",
+        }
+    }
+}
+
+#[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Usage {
+    pub name: String,
+    /// In a matrix, the row that it belongs to.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub server: Option<String>,
+    pub outcome: UsageOutcome,
+    /// The provider's words, or why it was not called.
+    #[serde(default)]
+    pub detail: String,
+    pub calls: usize,
+    /// Of the slowest call, rounded up. A recording of format 1 has no times.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub milliseconds: Option<u64>,
+    /// Of the largest reply.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub bytes: Option<usize>,
+}

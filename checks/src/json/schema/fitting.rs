@@ -1,0 +1,388 @@
+//! Plain values that fit a schema. Each part is tried against its own schema as it is made.
+
+use std::collections::HashMap;
+
+use serde_json::{Map, Value, json};
+
+use super::document::Document;
+use super::evaluate::Evaluation;
+use super::outcome::Deadline;
+use super::references::References;
+use super::texts::{Wanted, leads_outside};
+use super::validate::in_time;
+use super::walk::{address, descendants, is_schema};
+use crate::json::Node;
+
+const MAX_DEPTH: usize = 12;
+/// From this depth on, whatever may be left out is.
+const SPARSE_DEPTH: usize = 4;
+const MAX_PARTS: usize = 64;
+const MAX_ITEMS: usize = 256;
+const MAX_TRIES: usize = 5_000;
+const MAX_BYTES: usize = 256 << 10;
+
+/// By default: the required members alone.
+#[derive(Clone, Default)]
+pub(crate) struct Wish {
+    pub has_optional: bool,
+    /// Values to try first for the required properties of these names.
+    pub hints: HashMap<String, Vec<Value>>,
+    /// How many hints that fit are passed over.
+    pub skipped_hints: usize,
+}
+
+/// Where no value is found that fits, this is a guess.
+pub(crate) fn fitting(schema: &Value, wish: Wish) -> Value {
+    let (schema, deadline) = (schema.clone(), Deadline::start());
+    let make = move || {
+        let (root, document) = (Node::root(&schema), Document::read(&schema, false).ok());
+        let judge = document.as_ref().map(|document| Evaluation::new(document, deadline).asserting_formats());
+        let mut maker = Maker { references: References::of(root), judge, wish: &wish, tries: 0, bytes: 0 };
+        maker.value(&[root], Place::default()).unwrap_or_else(|guess| guess)
+    };
+    in_time(make).unwrap_or_default()
+}
+
+/// A value that fits, or else a guess.
+type Made = Result<Value, Value>;
+
+#[derive(Clone, Copy, Default)]
+struct Place<'s> {
+    name: &'s str,
+    is_optional: bool,
+    depth: usize,
+    /// Tells the items of an array apart.
+    variant: usize,
+}
+
+struct Maker<'d, 's> {
+    references: References<'s>,
+    /// None for a schema that cannot be judged by.
+    judge: Option<Evaluation<'d, 's>>,
+    wish: &'d Wish,
+    tries: usize,
+    bytes: usize,
+}
+
+fn keyword<'s>(parts: &[Node<'s>], name: &'static str) -> impl Iterator<Item = Node<'s>> {
+    parts.iter().map(move |part| part.get(name)).filter(|value| value.exists())
+}
+
+fn least(parts: &[Node], name: &'static str) -> Option<f64> {
+    keyword(parts, name).filter_map(Node::number).reduce(f64::max)
+}
+
+fn most(parts: &[Node], name: &'static str) -> Option<f64> {
+    keyword(parts, name).filter_map(Node::number).reduce(f64::min)
+}
+
+/// The first that fits, or else the first guess.
+fn first(attempts: impl Iterator<Item = Made>) -> Made {
+    let mut guess = None;
+    for attempt in attempts {
+        match attempt {
+            Ok(value) => return Ok(value),
+            Err(value) => _ = guess.get_or_insert(value),
+        }
+    }
+    Err(guess.unwrap_or_default())
+}
+
+impl<'s> Maker<'_, 's> {
+    fn is_spent(&self) -> bool {
+        self.tries > MAX_TRIES || self.bytes > MAX_BYTES
+    }
+
+    /// What cannot be judged is taken to fit.
+    fn fits(&mut self, goal: &[Node<'s>], value: &Value) -> bool {
+        self.tries += 1;
+        self.judge.as_mut().is_none_or(|judge| goal.iter().all(|schema| judge.admits(*schema, value) != Some(false)))
+    }
+
+    fn judged(&mut self, goal: &[Node<'s>], value: Value) -> Made {
+        if self.fits(goal, &value) { Ok(value) } else { Err(value) }
+    }
+
+    /// The candidate that fits after `skipped` others that do, or the last one.
+    fn pick(&mut self, goal: &[Node<'s>], candidates: impl Iterator<Item = Value>, skipped: usize) -> Made {
+        let (mut fitting, mut guess) = (Vec::new(), None);
+        for candidate in candidates {
+            if fitting.len() > skipped || self.is_spent() {
+                break;
+            }
+            match self.judged(goal, candidate) {
+                Ok(value) if !fitting.contains(&value) => fitting.push(value),
+                Ok(_) => {}
+                Err(value) => _ = guess.get_or_insert(value),
+            }
+        }
+        let made = fitting.pop().ok_or(guess.unwrap_or_default());
+        self.bytes += made.as_ref().unwrap_or_else(|guess| guess).to_string().len();
+        made
+    }
+
+    /// Adds all that applies to the same value through `$ref` and `allOf`.
+    fn flattened(&self, mut parts: Vec<Node<'s>>) -> Vec<Node<'s>> {
+        let mut next = 0;
+        while let Some(part) = parts.get(next).copied() {
+            for more in self.references.follow(part).into_iter().chain(part.get("allOf").items()).take(MAX_PARTS) {
+                if parts.len() < MAX_PARTS && parts.iter().all(|known| address(*known) != address(more)) {
+                    parts.push(more);
+                }
+            }
+            next += 1;
+        }
+        parts
+    }
+
+    /// A value for all the schemas of `goal` at once.
+    fn value(&mut self, goal: &[Node<'s>], place: Place<'s>) -> Made {
+        if let Some(hints) = self.wish.hints.get(place.name).filter(|_| !place.is_optional)
+            && let Ok(hint) = self.pick(goal, hints.iter().cloned(), self.wish.skipped_hints + place.variant)
+        {
+            return Ok(hint);
+        }
+        self.among(goal, self.flattened(goal.to_vec()), 0, place)
+    }
+
+    /// `parts` holds a branch of each of its first `settled` unions.
+    fn among(&mut self, goal: &[Node<'s>], parts: Vec<Node<'s>>, settled: usize, place: Place<'s>) -> Made {
+        self.tries += 1;
+        if place.depth > MAX_DEPTH || settled > MAX_PARTS || self.is_spent() {
+            return Err(Value::Null);
+        }
+        let is_harmless = |value: &Node| {
+            let mut texts = descendants(value.anchor()).filter_map(Value::as_str);
+            value.is_set() && place.variant == 0 && !texts.any(|text| leads_outside(text, place.name))
+        };
+        let examples = keyword(&parts, "examples").flat_map(Node::items).chain(keyword(&parts, "example"));
+        let suggested = keyword(&parts, "default").chain(examples).filter(is_harmless);
+        let listed = keyword(&parts, "const").chain(keyword(&parts, "enum").flat_map(Node::items));
+        let written = self.pick(goal, suggested.chain(listed).map(Node::to_value), place.variant);
+        if written.is_ok() {
+            return written;
+        }
+        let is_sparse = place.depth >= SPARSE_DEPTH;
+        let unions = parts.iter().flat_map(|part| [part.get("anyOf"), part.get("oneOf")]);
+        if let Some(union) = unions.filter(|union| union.items().len() > 0).nth(settled) {
+            let mut branches: Vec<_> = union.items().take(MAX_PARTS).collect();
+            branches.sort_by_key(|branch| branch.get("type").is("null") != is_sparse);
+            return first(
+                branches.into_iter().map(|branch| {
+                    self.among(goal, self.flattened([&parts[..], &[branch]].concat()), settled + 1, place)
+                }),
+            );
+        }
+        first(kinds(&parts, is_sparse).into_iter().map(|kind| match kind {
+            "object" => self.object(goal, &parts, place),
+            "array" => self.array(goal, &parts, place),
+            "integer" | "number" => self.pick(goal, numbers(&parts), place.variant),
+            "boolean" => self.pick(goal, [json!(false), json!(true)].into_iter(), place.variant),
+            "null" => self.judged(goal, Value::Null),
+            _ => self.pick(goal, strings(&parts, place.name), place.variant),
+        }))
+    }
+
+    fn member(&mut self, parts: &[Node<'s>], place: Place<'s>) -> Made {
+        let schema_in = |part: &Node<'s>| {
+            let own = [part.get("properties").get(place.name), part.get("additionalProperties")];
+            own.into_iter().find(|schema| is_schema(*schema))
+        };
+        self.bytes += place.name.len() + "\"\":null,".len();
+        self.value(&parts.iter().filter_map(schema_in).collect::<Vec<_>>(), Place { depth: place.depth + 1, ..place })
+    }
+
+    fn object(&mut self, goal: &[Node<'s>], parts: &[Node<'s>], place: Place<'s>) -> Made {
+        let mut members = Map::new();
+        for name in keyword(parts, "required").flat_map(Node::strings) {
+            if !members.contains_key(name) && !self.is_spent() {
+                let member = self.member(parts, Place { name, ..place });
+                members.insert(name.into(), member.unwrap_or_else(|guess| guess));
+            }
+        }
+        let wants_all = self.wish.has_optional && place.depth < SPARSE_DEPTH;
+        let mut made = self.judged(goal, members.into());
+        let named = keyword(parts, "properties").flat_map(Node::members).map(Node::key);
+        let unnamed = ["example", "other"].into_iter().take(least(parts, "minProperties").unwrap_or(0.0) as usize);
+        // A schema may ask for more than it lists as required, and may forbid some members together.
+        for name in named.chain(unnamed) {
+            let (Ok(so_far) | Err(so_far)) = &made;
+            if made.is_ok() && !wants_all || self.is_spent() {
+                break;
+            }
+            if so_far.get(name).is_none()
+                && let Ok(member) = self.member(parts, Place { name, is_optional: true, ..place })
+            {
+                let mut more = so_far.clone();
+                more[name] = member;
+                let more = self.judged(goal, more);
+                made = if more.is_ok() || made.is_err() { more } else { made };
+            }
+        }
+        made
+    }
+
+    fn array(&mut self, goal: &[Node<'s>], parts: &[Node<'s>], place: Place<'s>) -> Made {
+        let fixed = |part: &Node<'s>| part.get("prefixItems").items().chain(part.get("items").items());
+        let needed = parts.iter().map(|part| fixed(part).count()).max().unwrap_or(0);
+        let needed = needed.max(least(parts, "minItems").unwrap_or(0.0) as usize).min(MAX_ITEMS);
+        let is_unique = keyword(parts, "uniqueItems").any(Node::is_true);
+        let mut items = Vec::new();
+        // An empty array would show little of the code behind it.
+        for index in 0..needed.max(usize::from(place.depth < SPARSE_DEPTH)) {
+            let own = parts.iter().map(|part| fixed(part).nth(index).unwrap_or(part.get("items")));
+            let schemas = own.chain(keyword(parts, "contains").filter(|_| index == 0));
+            let variant = place.variant + if is_unique { index } else { 0 };
+            let place = Place { depth: place.depth + 1, variant, ..place };
+            self.bytes += "null,".len();
+            let item = self.value(&schemas.filter(|schema| is_schema(*schema)).collect::<Vec<_>>(), place);
+            items.extend((!self.is_spent()).then(|| item.unwrap_or_else(|guess| guess)));
+        }
+        first([items, Vec::new()].into_iter().map(|items| self.judged(goal, items.into())))
+    }
+}
+
+/// The types to try, in order.
+fn kinds<'s>(parts: &[Node<'s>], prefers_null: bool) -> Vec<&'s str> {
+    let stated = keyword(parts, "type").next().map(|kind| kind.str().into_iter().chain(kind.strings()).collect());
+    let signs = [("properties", "object"), ("required", "object"), ("items", "array"), ("minimum", "number")];
+    let implied = signs.into_iter().filter(|(sign, _)| keyword(parts, sign).next().is_some()).map(|(_, kind)| kind);
+    let mut kinds: Vec<_> = stated.unwrap_or_else(|| implied.chain(["string", "number"]).collect());
+    kinds.sort_by_key(|kind| (*kind == "null") != prefers_null);
+    kinds
+}
+
+fn strings<'s>(parts: &[Node<'s>], name: &'s str) -> impl Iterator<Item = Value> {
+    let wanted = Wanted {
+        name,
+        format: keyword(parts, "format").chain(keyword(parts, "contentEncoding")).find_map(Node::str),
+        pattern: keyword(parts, "pattern").find_map(Node::str),
+        least: least(parts, "minLength").unwrap_or(0.0) as usize,
+        most: most(parts, "maxLength").unwrap_or(f64::MAX) as usize,
+    };
+    wanted.candidates().filter(move |text| !leads_outside(text, name)).map(Value::from)
+}
+
+/// From 1, or from the bound that is nearest to it, outwards.
+fn numbers(parts: &[Node]) -> impl Iterator<Item = Value> {
+    let low = least(parts, "minimum").into_iter().chain(least(parts, "exclusiveMinimum")).fold(f64::MIN, f64::max);
+    let high = most(parts, "maximum").into_iter().chain(most(parts, "exclusiveMaximum")).fold(f64::MAX, f64::min);
+    let start = 1f64.max(low).min(high);
+    let around = move |step: f64| {
+        let multiples = (0..MAX_ITEMS).flat_map(|away| [away as f64, -1.0 - away as f64]);
+        let multiples = multiples.map(move |away| ((start / step).ceil() + away) * step);
+        // Rounding undoes the error of a step such as 0.1.
+        multiples.map(|number| if number.abs() < 1e6 { (number * 1e9).round() / 1e9 } else { number })
+    };
+    let step = least(parts, "multipleOf").filter(|step| *step > 0.0).unwrap_or(1.0);
+    let within = around(step).chain([low / 2.0 + high / 2.0, start]).filter(move |it| (low..=high).contains(it));
+    within.map(|number| if number.fract() == 0.0 && number.abs() < 9e18 { json!(number as i64) } else { json!(number) })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::json::schema::{Outcome, validate_with_formats};
+
+    fn holding(name: &str, property: Value) -> Value {
+        json!({"type": "object", "required": [name], "properties": {name: property}})
+    }
+
+    #[track_caller]
+    fn made(schema: &Value, wish: Wish) -> Value {
+        let value = fitting(schema, wish);
+        assert_eq!(validate_with_formats(schema, &value), Outcome::Valid, "{value} for {schema}");
+        value
+    }
+
+    #[test]
+    fn each_keyword_is_met() {
+        let text = |pattern: &str, least: usize| json!({"type": "string", "pattern": pattern, "minLength": least});
+        let unique = |items: Value| json!({"type": "array", "minItems": 3, "uniqueItems": true, "items": items});
+        let formats = "date-time date time duration email uri uri-reference hostname ipv4 ipv6 uuid json-pointer regex";
+        let formats = formats.split(' ').map(|format| json!({"type": "string", "format": format}));
+        let others = [
+            text(r"^[A-Z]+-\d+$", 0),
+            text(r"^[0-9a-f]{40}$", 0),
+            text(r"^[A-Z]+$", 12),
+            text(r"^\d", 12),
+            text(r"^(?=.*[A-Z])(?=.*\d)(?!.*\s).{8,}$", 0),
+            text(r"^v\d+\.\d+\.\d+(-[\w.]+)?$", 0),
+            text(r"^[\w-]+\/[\w-]+\.xlsx$", 0),
+            json!({"type": "string", "maxLength": 2, "default": "too long", "examples": [7]}),
+            json!({"type": "integer", "minimum": 11, "multipleOf": 7}),
+            json!({"type": "integer", "exclusiveMaximum": -4}),
+            json!({"type": "number", "exclusiveMinimum": 0, "exclusiveMaximum": 0.1}),
+            json!({"type": "number", "minimum": 0.25, "maximum": 0.35, "multipleOf": 0.1}),
+            json!({"type": "integer", "not": {"const": 1}}),
+            json!({"type": "string", "enum": [1, "a"]}),
+            unique(json!({"type": "string"})),
+            unique(json!({"enum": ["a", "b", "c"]})),
+            unique(holding("n", json!({"type": "integer"}))),
+            json!({"type": "array", "prefixItems": [{"type": "integer"}, {"type": "boolean"}], "items": false}),
+            json!({"type": "array", "items": {"type": "integer"}, "contains": {"minimum": 5}}),
+            json!({"type": "array", "maxItems": 0}),
+            json!({"oneOf": [{"type": "integer"}, {"type": "number"}, {"type": "string"}]}),
+            json!({"allOf": [{"type": "string"}, {"minLength": 9}, {"pattern": "^[A-Z]*$"}]}),
+            json!({"anyOf": [{"$ref": "#"}, {"type": "null"}]}),
+            json!({"type": "object", "minProperties": 1, "additionalProperties": {"type": "integer"}}),
+            json!({"properties": {"a": {}, "b": {}}, "oneOf": [{"required": ["a"]}, {"required": ["b"]}]}),
+            json!({"required": ["a"], "properties": {"a": {}, "b": {}}, "dependentRequired": {"a": ["b"]}}),
+        ];
+        for schema in formats.chain(others).map(|property| holding("it", property)) {
+            for has_optional in [false, true] {
+                made(&schema, Wish { has_optional, ..Wish::default() });
+            }
+        }
+    }
+
+    #[test]
+    fn what_the_schema_suggests_comes_first_and_optional_members_only_when_wanted() {
+        let schema = json!({"type": "object", "required": ["city", "days"], "properties": {
+            "city": {"type": "string", "examples": ["Oslo"]},
+            "days": {"type": "integer", "default": 7},
+            "unit": {"anyOf": [{"type": "null"}, {"enum": ["C", "F"]}], "default": null},
+        }});
+        assert_eq!(made(&schema, Wish::default()), json!({"city": "Oslo", "days": 7}));
+        let all = made(&schema, Wish { has_optional: true, ..Wish::default() });
+        assert_eq!(all, json!({"city": "Oslo", "days": 7, "unit": "C"}));
+    }
+
+    #[test]
+    fn hints_are_taken_where_they_fit() {
+        let schema = holding("keys", json!({"type": "array", "items": {"type": "string", "pattern": r"^K\d$"}}));
+        let hints = HashMap::from([("keys".into(), vec![json!("other"), json!("K7"), json!("K8")])]);
+        let with = |skipped_hints| made(&schema, Wish { hints: hints.clone(), skipped_hints, has_optional: false });
+        assert_eq!([with(0), with(1)], [json!({"keys": ["K7"]}), json!({"keys": ["K8"]})]);
+    }
+
+    #[test]
+    fn no_value_names_a_real_host() {
+        for (name, property, expected) in [
+            ("page", json!({"format": "uri", "examples": ["https://example.com/"]}), "https://example.invalid/"),
+            ("baseUrl", json!({"default": "http://intranet"}), "https://example.invalid/"),
+            ("host", json!({"default": "db"}), "example.invalid"),
+            ("to", json!({"format": "email", "examples": ["a@b.org"]}), "user@example.invalid"),
+            ("peer", json!({"pattern": r"^\d+\.\d+\.\d+\.\d+$"}), "192.0.2.1"),
+            ("site", json!({"type": "string", "pattern": r"^https://github\.com/.+"}), "example"),
+            ("site", json!({"type": "string", "pattern": r"^[a-z]+\.com$"}), "example"),
+            ("file", json!({"examples": ["README.md"]}), "README.md"),
+        ] {
+            assert_eq!(fitting(&holding(name, property), Wish::default())[name], expected);
+        }
+    }
+
+    #[test]
+    fn no_schema_makes_a_huge_value_or_takes_for_ever() {
+        let many = |items: Value| json!({"type": "array", "minItems": u64::MAX, "items": items});
+        for schema in [
+            many(many(json!({"const": "x".repeat(4000)}))),
+            json!({"pattern": "^((a{1000}){1000}){1000}$", "minLength": u64::MAX}),
+            json!({"pattern": "^(()*)*$"}),
+            json!({"type": "object", "required": ["a", "b", "c"], "additionalProperties": {"$ref": "#"}}),
+            json!({"anyOf": vec![json!({"$ref": "#"}); 50]}),
+        ] {
+            assert!(fitting(&schema, Wish::default()).to_string().len() < 2 * MAX_BYTES);
+        }
+    }
+}

@@ -1,0 +1,69 @@
+//! The flags that say which tools are called.
+
+use anyhow::{Context, Result, ensure};
+use inspect::Settings;
+use serde_json::Value;
+
+#[derive(clap::Args)]
+#[command(next_help_heading = "MCP tools (each is called several times, also with wrong arguments)")]
+pub struct CallArgs {
+    /// Call this tool, with these arguments or with ones made from its schema; `*` stands for any text
+    #[arg(long, value_name = "NAME[=JSON]")]
+    call: Vec<String>,
+    /// Call the tools that are annotated read-only and closed-world
+    #[arg(long)]
+    call_read_only: bool,
+    /// Widen --call-read-only to every read-only tool, also those that reach other systems
+    #[arg(long)]
+    open_world: bool,
+    /// Call every tool, also those that write. Like `*`, it leaves out those annotated destructive
+    #[arg(long)]
+    call_all: bool,
+    /// Never call this tool, whatever else is given; `*` stands for any text
+    #[arg(long, value_name = "NAME")]
+    no_call: Vec<String>,
+}
+
+fn named_call(text: &str) -> Result<(String, Option<Value>)> {
+    let Some((name, arguments)) = text.split_once('=') else { return Ok((text.into(), None)) };
+    // As a value first: the complaint about a wrong type would quote it.
+    let problem = || format!("--call {name}: the arguments must be a JSON object");
+    let arguments: Value = serde_json::from_str(arguments).with_context(problem)?;
+    ensure!(arguments.is_object(), problem());
+    Ok((name.into(), Some(arguments)))
+}
+
+impl CallArgs {
+    pub fn apply_to(&self, settings: &mut Settings) -> Result<()> {
+        ensure!(!self.open_world || self.call_read_only || self.call_all, "--open-world needs --call-read-only");
+        let (calls, tools) = (&mut settings.options.calls, &mut settings.tools);
+        let named = self.call.iter().map(|call| named_call(call)).collect::<Result<Vec<_>>>()?;
+        (tools.patterns, calls.named) = named.into_iter().partition(|(name, _)| name.contains('*'));
+        (calls.read_only, tools.open_world, tools.all) = (self.call_read_only, self.open_world, self.call_all);
+        tools.never = self.no_call.clone();
+        Ok(())
+    }
+
+    fn lists(&self) -> [(&'static str, &[String]); 2] {
+        [("--call", &self.call), ("--no-call", &self.no_call)]
+    }
+
+    fn switches(&self) -> impl Iterator<Item = &'static str> {
+        let all = [
+            ("--call-read-only", self.call_read_only),
+            ("--open-world", self.open_world),
+            ("--call-all", self.call_all),
+        ];
+        all.into_iter().filter_map(|(flag, is_on)| is_on.then_some(flag))
+    }
+
+    pub fn given(&self) -> impl Iterator<Item = &'static str> {
+        self.lists().into_iter().filter_map(|(flag, values)| values.first().map(|_| flag)).chain(self.switches())
+    }
+
+    /// As a reproduce command repeats them.
+    pub fn flags(&self) -> Vec<String> {
+        let valued = self.lists().into_iter().flat_map(|(flag, values)| values.iter().flat_map(move |it| [flag, it]));
+        valued.map(str::to_owned).chain(self.switches().map(str::to_owned)).collect()
+    }
+}
