@@ -49,7 +49,7 @@ pub fn notes(report: &FullReport, verbose: bool) -> Vec<String> {
     let subjects = of_apps.iter().filter_map(|note| note.subject.as_ref()).collect::<HashSet<_>>().len();
     let on = if subjects == 0 { String::new() } else { format!(", on {}", counted(subjects, "tool")) };
     let count = counted(of_apps.len(), "app limit");
-    let folded = format!("{count} that will not gate{on}: {} (-v shows them)", apps.join(", "));
+    let folded = format!("{count} that will not gate{on}: {} (-v shows more)", apps.join(", "));
     lines.extend((!of_apps.is_empty()).then_some(folded));
     lines
 }

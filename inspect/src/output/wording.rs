@@ -121,6 +121,8 @@ pub fn tally(report: &FullReport) -> String {
     ] {
         text.extend((count > 0).then(|| format!(", {words}")));
     }
+    let refusing: Vec<_> = report.works_in.iter().filter(|(_, works)| !**works).map(|(app, _)| &**app).collect();
+    text.extend((!refusing.is_empty()).then(|| format!("; refused in {}", refusing.join(", "))));
     text.extend(untried(report).iter().map(|gap| format!("; {gap}")));
     text
 }
