@@ -47,14 +47,25 @@ pub fn forward_and_exit(signal: Signal, code: i32) -> ! {
     std::process::exit(code)
 }
 
-pub(super) use system::send;
 pub use system::{adopt_orphans, kill_orphans};
+pub(super) use system::{enclose, leader, send};
 
 #[cfg(unix)]
 mod system {
     use rustix::process::{self, Pid, WaitOptions};
+    use tokio::process::{Child, Command};
 
     use super::Signal;
+    use crate::Stdio;
+
+    pub fn leader(program: &str, _spec: &Stdio) -> std::io::Result<Command> {
+        let mut command = Command::new(program);
+        command.process_group(0);
+        Ok(command)
+    }
+
+    /// It has led its group from the start.
+    pub fn enclose(_leader: &Child) {}
 
     fn pid(id: u32) -> Option<Pid> {
         Pid::from_raw(id.try_into().ok()?)
@@ -101,16 +112,61 @@ mod system {
     }
 }
 
-/// Without process groups, only the provider itself is ended.
-#[cfg(not(unix))]
+/// A job object stands for the group. Closing it kills its members, also when this process is killed.
+#[cfg(windows)]
 mod system {
-    pub fn send(_group: u32, _signal: super::Signal) {}
+    use std::collections::BTreeMap;
+    use std::io;
+    use std::sync::{Mutex, MutexGuard, PoisonError};
 
-    pub fn has_members(_group: u32) -> bool {
-        false
+    use tokio::process::{Child, Command};
+    use win32job::{ExtendedLimitInfo, Job, JobError};
+
+    use super::Signal;
+    use crate::Stdio;
+
+    fn jobs() -> MutexGuard<'static, BTreeMap<u32, Job>> {
+        static JOBS: Mutex<BTreeMap<u32, Job>> = Mutex::new(BTreeMap::new());
+        JOBS.lock().unwrap_or_else(PoisonError::into_inner)
     }
 
-    pub fn adopt_orphans() {}
+    fn new_job() -> Result<Job, JobError> {
+        Job::create_with_limit_info(ExtendedLimitInfo::new().limit_kill_on_job_close())
+    }
 
+    /// Windows itself looks only for `.exe`, and `npx` is `npx.cmd`.
+    pub fn leader(program: &str, spec: &Stdio) -> io::Result<Command> {
+        let given = spec.env.iter().rfind(|(name, _)| name.eq_ignore_ascii_case("PATH"));
+        let path = given.map(|(_, value)| value.into()).or_else(|| std::env::var_os("PATH"));
+        let folder = std::path::absolute(spec.cwd.as_deref().unwrap_or(".".as_ref()))?;
+        which::which_in(program, path, folder).map(Command::new).map_err(io::Error::other)
+    }
+
+    /// One that has already ended cannot join a job, and then its exit status says more than that error.
+    pub fn enclose(leader: &Child) {
+        if let (Some(group), Some(handle), Ok(job)) = (leader.id(), leader.raw_handle(), new_job())
+            && job.assign_process(handle as isize).is_ok()
+        {
+            jobs().insert(group, job);
+        }
+    }
+
+    pub fn send(group: u32, signal: Signal) {
+        // The console has given Ctrl-C to every process, and there is no other way to ask one to end.
+        if !matches!(signal, Signal::Interrupt) {
+            jobs().remove(&group);
+        }
+    }
+
+    pub fn has_members(group: u32) -> bool {
+        jobs().get(&group).is_some_and(|job| job.query_process_id_list().is_ok_and(|ids| !ids.is_empty()))
+    }
+
+    /// Whatever a provider starts before it has joined its job ends with this process. For a binary, not a library.
+    pub fn adopt_orphans() {
+        let _ = new_job().and_then(|job| job.assign_current_process().map(|()| job.into_handle()));
+    }
+
+    /// The job of [`adopt_orphans`] does this when the process ends.
     pub fn kill_orphans() {}
 }

@@ -9,7 +9,7 @@ use std::time::Duration;
 use inspect_checks::transcript::{Event, Sent, Traffic};
 use inspect_checks::{Link, Options, Transport};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
-use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout, Command};
+use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};
 use tokio::sync::{mpsc::UnboundedReceiver, mpsc::UnboundedSender, oneshot};
 use tokio::time::timeout;
 
@@ -75,7 +75,8 @@ impl StdioLink {
 
     fn spawn(&mut self) -> Result<Child, String> {
         let (program, arguments) = self.spec.command.split_first().ok_or("could not start: the command is empty")?;
-        let mut command = Command::new(program);
+        let mut command =
+            group::leader(program, &self.spec).map_err(|error| format!("could not start {program}: {error}"))?;
         command.args(arguments).envs(self.spec.env.iter().cloned());
         command.stdin(Pipe::piped()).stdout(Pipe::piped()).stderr(Pipe::piped());
         if let Some(cwd) = &self.spec.cwd {
@@ -84,8 +85,6 @@ impl StdioLink {
             }
             command.current_dir(cwd);
         }
-        #[cfg(unix)]
-        command.process_group(0);
         let mut live = group::live();
         let spawned = match &mut self.watch {
             Ok(watch) => watch.spawn(command),
@@ -93,6 +92,7 @@ impl StdioLink {
         };
         let place = self.spec.cwd.as_ref().map_or(String::new(), |cwd| format!(" in {}", cwd.display()));
         let child = spawned.map_err(|error| format!("could not start {program}{place}: {error}"))?;
+        group::enclose(&child);
         live.extend(child.id());
         Ok(child)
     }
