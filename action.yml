@@ -1,10 +1,10 @@
 name: inspect
-description: Judge whether a protocol provider conforms, and add the report to the job summary
+description: Judge whether a protocol provider conforms, mark the findings, and add the report to the job summary
 inputs:
   args:
     description: >-
       The arguments of inspect, such as `stdio --junit inspect.xml -- node server.js`. Quotes and backslashes group
-      words; nothing is expanded. The action adds `--markdown` itself.
+      words; nothing is expanded. The action adds `--markdown` and `--json-file` itself.
     required: true
   working-directory:
     description: Where inspect runs
@@ -18,36 +18,14 @@ runs:
   steps:
     - name: Install inspect
       shell: bash
-      # From the action's folder, so that the caller's toolchain file and Cargo settings do not apply.
-      working-directory: ${{ github.action_path }}
-      run: |
-        toolchain=$(sed -n 's/^rust-version = "\(.*\)".*/\1/p' Cargo.toml)
-        rustup toolchain install "$toolchain" --profile minimal --no-self-update
-        cargo "+$toolchain" install --locked --path inspect --root "$RUNNER_TEMP/inspect"
+      env:
+        # Empty if the action is used from a folder.
+        ACTION_REPOSITORY: ${{ github.action_repository }}
+      run: bash "$GITHUB_ACTION_PATH/packaging/action/install"
     - name: Run inspect
       id: judge
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
         INSPECT_ARGS: ${{ inputs.args }}
-      run: |
-        scratch=$(mktemp -d "$RUNNER_TEMP/inspect.XXXXXX")
-        summary="$scratch/summary.md"
-        # xargs splits on quotes as a shell does, and evaluates nothing.
-        printf '%s\n' "$INSPECT_ARGS" | xargs printf '%s\0' >"$scratch/words" || exit 2
-        words=()
-        placed=
-        while IFS= read -r -d '' word; do
-          # What follows `--` belongs to the provider.
-          if [ "$word" = -- ] && [ -z "$placed" ]; then
-            words+=(--markdown "$summary")
-            placed=yes
-          fi
-          words+=("$word")
-        done <"$scratch/words"
-        [ -n "$placed" ] || words+=(--markdown "$summary")
-        code=0
-        "$RUNNER_TEMP/inspect/bin/inspect" "${words[@]}" || code=$?
-        if [ -f "$summary" ]; then cat "$summary" >>"$GITHUB_STEP_SUMMARY"; fi
-        echo "exit-code=$code" >>"$GITHUB_OUTPUT"
-        exit "$code"
+      run: bash "$GITHUB_ACTION_PATH/packaging/action/run"

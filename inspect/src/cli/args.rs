@@ -140,6 +140,7 @@ pub struct SelectArgs {
 pub struct RunArgs {
     /// Explore the provider at a prompt, or with commands from a pipe
     #[arg(long, short, conflicts_with_all = ["json", "junit", "html", "markdown", "baseline", "write_baseline"])]
+    #[arg(conflicts_with = "json_file")]
     pub interactive: bool,
     /// Keep the whole exchange, with secrets redacted, for `inspect replay`
     #[arg(long, value_name = "FILE")]

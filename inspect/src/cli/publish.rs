@@ -21,6 +21,9 @@ pub struct OutputArgs {
     /// Write the report to stdout as JSON, and nothing else there
     #[arg(long)]
     json: bool,
+    /// Write the report as JSON, and keep the usual one on stdout
+    #[arg(long, value_name = "FILE")]
+    json_file: Vec<PathBuf>,
     /// Write the report as JUnit XML
     #[arg(long, value_name = "FILE")]
     junit: Vec<PathBuf>,
@@ -50,6 +53,10 @@ pub struct Publisher {
     deny_warnings: bool,
 }
 
+fn json(report: &FullReport) -> String {
+    serde_json::to_string_pretty(report).expect("every key in a report is a string") + "\n"
+}
+
 fn to_update(path: &Path) -> Result<(Pending, Baseline)> {
     Ok((Pending::new(path)?, if path.is_file() { Baseline::read(path)? } else { Baseline::default() }))
 }
@@ -59,14 +66,19 @@ impl OutputArgs {
     pub fn prepare(&self, uses: &Uses) -> Result<Publisher> {
         let reports = uses
             .clone()
+            .writing("--json-file", &self.json_file)
             .writing("--junit", &self.junit)
             .writing("--html", &self.html)
             .writing("--markdown", &self.markdown);
         // Only the new baseline may replace the old one.
         reports.clone().reading("the baseline", &self.baseline).check()?;
         reports.writing("--write-baseline", &self.write_baseline).check()?;
-        let formats: [(_, Render); 3] =
-            [(&self.junit, junit::document), (&self.html, html::page), (&self.markdown, markdown::summary)];
+        let formats: [(_, Render); 4] = [
+            (&self.json_file, json),
+            (&self.junit, junit::document),
+            (&self.html, html::page),
+            (&self.markdown, markdown::summary),
+        ];
         let files = formats
             .into_iter()
             .flat_map(|(paths, render)| paths.iter().map(move |path| Ok((Pending::new(path)?, render))));
@@ -98,8 +110,7 @@ impl Publisher {
         let has_results = report.reason.is_none() || report.count(Status::Pass) > 0 || report.protocol == "fleet";
         let mut text = Vec::new();
         if self.json {
-            serde_json::to_writer_pretty(&mut text, &report)?;
-            text.push(b'\n');
+            text = json(&report).into_bytes();
         } else if has_results || self.verbose && !report.checks.is_empty() {
             terminal::show(&mut text, &report, self.verbose)?;
         }
