@@ -13,7 +13,8 @@ FAILS, OUTPUT = "M-tool-fails", "M-output-schema"
 def shop(sdk, flaw):
     command = [TOOLS / sdk / "bin/python", HERE / "apps/shop.py"] if sdk in PYTHON else [*node_app("shop.mjs"), sdk[-1]]
     flags = ["--revision", "2025-11-25", "--only", "mcp-tool-calls", "--call-all", "--env", f"FLAW={flaw}"]
-    return inspect("stdio", *flags, "--", *command)
+    # FastMCP takes long to import on a busy machine.
+    return inspect("stdio", "--start-timeout", "120", *flags, "--", *command)
 
 
 def found(report):
