@@ -64,8 +64,9 @@ def shim(user):
 
 
 def test_pip(user):
-    succeed(sys.executable, "-m", "venv", "env", **user)
-    succeed("env/bin/pip", "install", "--no-index", wheel(), **user)
+    succeed(sys.executable, "-m", "venv", "--without-pip", "env", **user)
+    python = Path(sys.executable).resolve()
+    succeed(python, "-m", "pip", "--python", "env", "install", "--no-index", wheel(), **user)
     assert succeed("env/bin/inspect-prober", "--version", **user) == f"inspect {VERSION}\n"
     gate(["env/bin/inspect"], PYTHON_SERVER, user)
 

@@ -3,8 +3,8 @@
 # GitHub shows this many annotations of each level for one step.
 def most: 10;
 
-def data($length):
-  (if length > $length then .[:$length] + "…" else . end)
+def data($limit):
+  (if length > $limit then .[:$limit] + "…" else . end)
   | gsub("%"; "%25") | gsub("\r"; "%0D") | gsub("\n"; "%0A") | gsub("[\\p{Cc}\\p{Cf}\\p{Zl}\\p{Zp}]"; " ")
   # The older form of a command is obeyed anywhere in a line.
   | gsub("##(?=(vso)?\\[)"; "# #");
