@@ -47,6 +47,10 @@ CASES = {
     "misfit": (*output(of(a=TEXT), {"a": 1}), {OLD, NEW}),
     "broken-format": (*output(of(a={**TEXT, "format": "date-time"}), {"a": "2026-01-02"}), {OLD, NEW}),
     "kept-format": (*output(of(a={**TEXT, "format": "date-time"}), {"a": "2026-01-02T03:04:05Z"}), set()),
+    "no-zone": (*output(of(a={**TEXT, "format": "date-time"}), {"a": "2026-01-02T03:04:05"}), {OLD, NEW}),
+    "loose-moment": (*output(of(a={**TEXT, "format": "date-time"}), {"a": "2026-01-02 03:04:05+0100"}), set()),
+    "relative-uri": (*output(of(a={**TEXT, "format": "uri"}), {"a": "/a"}), {OLD, NEW}),
+    "unasserted-format": (*output(of(a={**TEXT, "format": "iri"}), {"a": "a b"}), set()),
     "unknown-format": (*output(of(a={**TEXT, "format": "colour"}), {"a": "x"}), set()),
     "dotted-name": ({"name": "a.b"}, None, set()),
 }

@@ -100,7 +100,6 @@ impl<'a> Fault<'a> {
     }
 
     /// It is worth knowing, and gates nothing.
-    #[allow(dead_code)] // NOT_YET
     #[allow(clippy::wrong_self_convention, reason = "it reads as one more step of building a fault")]
     pub(crate) fn as_note(mut self) -> Self {
         self.is_note = true;

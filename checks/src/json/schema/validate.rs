@@ -32,7 +32,7 @@ pub fn validate_all(schema: &Value, instances: Vec<Value>) -> Vec<Outcome> {
     validate(schema, instances, false)
 }
 
-/// For what we send: a peer may hold a value to its `format`, although that only annotates.
+/// A peer may hold a value to its `format`, although that only annotates.
 pub(crate) fn validate_with_formats(schema: &Value, instance: &Value) -> Outcome {
     validate(schema, vec![instance.clone()], true).remove(0)
 }

@@ -189,7 +189,6 @@ hazards! {
             "anthropics/claude-code/issues/86142", "2026-09"
         )),
     ];
-    #[allow(dead_code)] // NOT_YET
     MISFIT_OUTPUT: OUTPUT, "Return what the schema says, formats too, or change the schema to fit.", [
         refuses(SDK_1, CALL, SDK_1_CLIENT),
         refuses(SDK_2, CALL, SDK_2_CLIENT),

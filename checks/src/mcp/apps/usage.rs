@@ -2,17 +2,22 @@
 
 use std::time::Duration;
 
+use serde_json::Value;
+
 use super::definitions::measured;
-use super::limits::{LARGE_LINE, LARGE_RESULT, SLOW_CALL, SLOW_START, UNSEEN_TEXT};
-use super::rules::{SIZE, TIME};
+use super::limits::{LARGE_LINE, LARGE_RESULT, MISFIT_OUTPUT, SLOW_CALL, SLOW_START, UNSEEN_TEXT};
+use super::rules::{OUTPUT, SIZE, TIME};
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::transcript::Transport;
 use crate::json::Node;
+use crate::json::schema::{self, Outcome};
 use crate::jsonrpc::matching::{Call, Matched};
 use crate::mcp::surface::survey::Survey;
 
 /// With this in a tool's `_meta`, Claude Code takes results of up to that many characters, and at most these.
 const RAISED_LIMIT: (&str, i128) = ("anthropic/maxResultSizeChars", 500_000);
+/// Those of JSON Schema that the clients' validator knows, and reads as we do.
+const ASSERTED_FORMATS: [&str; 8] = ["date-time", "date", "duration", "uri", "email", "uuid", "ipv4", "ipv6"];
 const AS_IMAGE: &str = "Send the bytes as `image`, `audio` or `resource` content. A model cannot read base64 as text.";
 
 pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
@@ -31,6 +36,7 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         let tool = call.params().get("name").str().filter(|_| is_call).and_then(|name| survey.tools().find(name));
         if let Some(tool) = tool.filter(|_| !call.result().get("isError").is_true()) {
             observe_result(Node::root(&tool), call.result(), audit);
+            observe_formats(&tool, call.result().get("structuredContent"), audit);
         }
     }
 }
@@ -60,6 +66,26 @@ fn observe_result(tool: Node, result: Node, audit: &mut Audit) {
         let fault = Fault::at(content, format!("{name} returned text that is not in its `structuredContent`"));
         audit.broke(&SIZE, UNSEEN_TEXT.fault(fault, 1));
     }
+}
+
+/// To the specification a `format` only annotates, but clients hold a result to it.
+fn observe_formats(tool: &Value, structured: Node, audit: &mut Audit) {
+    let (Some(value), output) = (structured.value(), &tool["outputSchema"]) else { return };
+    let is_asserted = |part: &Value| part["format"].as_str().is_some_and(|it| ASSERTED_FORMATS.contains(&it));
+    if schema::descendants(output).any(is_asserted)
+        && let Outcome::Invalid { pointer, problem } = schema::validate_with_formats(output, value)
+        && ASSERTED_FORMATS.iter().any(|format| problem.contains(&format!("is not a \"{format}\"")))
+        && !(problem.contains("\"date-time\"") && structured.at(&pointer).str().is_some_and(is_nearly_a_moment))
+        && schema::validate_all(output, vec![value.clone()]) == [Outcome::Valid]
+    {
+        let message = format!("the output of {} breaks a `format` of its schema: {problem}", tool["name"]);
+        audit.broke(&OUTPUT, MISFIT_OUTPUT.fault(Fault::at(structured.at(&pointer), message), 1));
+    }
+}
+
+/// Clients also take a space for the `T`, and a zone without its colon or minutes.
+fn is_nearly_a_moment(text: &str) -> bool {
+    text.get(4..5) == Some("-") && text.get(19..).is_some_and(|zone| zone.contains(['Z', 'z', '+', '-']))
 }
 
 /// The length of the longest run that looks like base64: of its alphabet, and with capitals and digits.

@@ -8,6 +8,7 @@ use crate::engine::judge::{Audit, Fault, Subject, Went};
 use crate::json::Node;
 use crate::json::schema::{self, Outcome};
 use crate::jsonrpc::matching::{Call, Matched};
+use crate::mcp::apps::limits::MISFIT_OUTPUT;
 use crate::mcp::surface::subjects::TOOL;
 use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::messages::is_complete;
@@ -127,13 +128,14 @@ fn audit_output(survey: &Survey, tool: &Value, call: &Call, audit: &mut Audit) -
     match structured.value().and_then(|value| schema::validate_all(&tool["outputSchema"], vec![value.clone()]).pop()) {
         None => {
             let message = format!("{name} has an outputSchema and returned no structuredContent");
-            audit.broke(&OUTPUT, Fault::at(structured, &message));
+            audit.broke(&OUTPUT, MISFIT_OUTPUT.weigh(Fault::at(structured, &message), 1));
             return Some(message);
         }
         Some(Outcome::Invalid { pointer, problem }) => {
             let message = format!("the output of {name} does not fit its schema: {problem}");
             let fix = "Return what the schema says at the marked place, or change the schema to fit.";
-            audit.broke(&OUTPUT, Fault::at(structured.at(&pointer), &message).cause("misfit").fix(fix));
+            let fault = Fault::at(structured.at(&pointer), &message).cause("misfit").fix(fix);
+            audit.broke(&OUTPUT, MISFIT_OUTPUT.weigh(fault, 1));
             return Some(message);
         }
         Some(Outcome::Valid) => audit.held(&OUTPUT),

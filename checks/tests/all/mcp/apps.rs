@@ -161,6 +161,27 @@ fn a_large_result_is_a_warning_unless_the_tool_has_raised_the_limit() {
 }
 
 #[test]
+fn the_typescript_clients_refuse_a_result_that_breaks_a_format_which_they_know() {
+    fn returning(format: &str, text: &str) -> String {
+        EDIT.set(json!([format, text]));
+        let edit = Sent(|out| {
+            let [format, text] = EDIT.with_borrow(|edit| [edit[0].clone(), edit[1].clone()]);
+            tool(out, "outputSchema", json!({"type": "object", "properties": {"at": {"format": format}}}));
+            if out.request["params"]["name"] == "quote" {
+                set(&mut out.reply, "/result/structuredContent", json!({"at": text}));
+            }
+        });
+        refusing(&assess(server("apps", edit), None))
+    }
+    for (format, text) in [("date-time", "2026-01-02T03:04:05"), ("uri", "/a"), ("uuid", "7")] {
+        assert_eq!(returning(format, text), "typescript-sdk", "{text}");
+    }
+    for (format, text) in [("date-time", "2026-01-02 03:04:05+0100"), ("iri", "a b"), ("colour", "x")] {
+        assert_eq!(returning(format, text), "", "{text}");
+    }
+}
+
+#[test]
 fn a_start_is_slow_from_ten_seconds_and_refused_from_thirty() {
     let starting = |pace| assess(server("apps 2025-11-25", HONEST).with(|run| run.link.pace = pace), None);
     fn after<const SECONDS: u64>(sent: &transcript::Sent) -> Duration {
