@@ -167,8 +167,8 @@ fn the_typescript_clients_refuse_a_result_that_breaks_a_format_which_they_know()
         let edit = Sent(|out| {
             let [format, text] = EDIT.with_borrow(|edit| [edit[0].clone(), edit[1].clone()]);
             tool(out, "outputSchema", json!({"type": "object", "properties": {"at": {"format": format}}}));
-            if out.request["params"]["name"] == "quote" {
-                set(&mut out.reply, "/result/structuredContent", json!({"at": text}));
+            if out.request["params"]["name"] == "quote" && out.reply["result"].is_object() {
+                out.reply["result"]["structuredContent"] = json!({"at": text});
             }
         });
         refusing(&assess(server("apps", edit), None))
