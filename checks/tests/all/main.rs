@@ -1,6 +1,7 @@
 //! Tests of each check, against the example providers in this process and on a simulated clock.
 
 mod cgp;
+mod changes;
 mod layout;
 mod link;
 mod mcp;

@@ -3,6 +3,7 @@
 
 mod cgp;
 mod cli;
+mod contracts;
 mod egress;
 mod fixtures;
 mod fleet_files;

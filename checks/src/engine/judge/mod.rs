@@ -17,5 +17,6 @@ pub(crate) use case::{Difference, Seen, about_its_case};
 pub use docket::Judge;
 pub use fault::Fault;
 pub(crate) use subjects::{Subject, SubjectKind, Subjects};
+pub(crate) use tally::MAX_CAUSES;
 pub(crate) use uses::Went;
 pub use verdict::Reporting;

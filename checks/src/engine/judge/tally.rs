@@ -6,7 +6,7 @@ use super::attribution::Habit;
 use crate::engine::report::FullFinding;
 
 /// Different causes for one subject are kept apart up to this number, then counted together.
-const MAX_CAUSES: usize = 16;
+pub(crate) const MAX_CAUSES: usize = 16;
 pub(super) const MAX_PROBES_PER_FINDING: usize = 64;
 
 #[derive(Default)]

@@ -239,7 +239,7 @@ fn describe<'a>(mut found: Vec<Found<'a>>, flow: Flow, sides: [&Side<'a>; 2], ef
                 (None, new) => format!("now has `{keyword}` {}", new.unwrap_or_default()),
                 (Some(old), None) => format!("no longer has `{keyword}` {old}"),
             },
-            Aspect::Wording(keyword) => format!("has another `{keyword}`: it {}", reworded(old, new)),
+            Aspect::Wording(keyword) => format!("changed: its `{keyword}` {}", reworded(old, new)),
         };
         if let Aspect::Undeclared(name) | Aspect::Required(name) = aspect {
             keys.push(Key::Member(name));

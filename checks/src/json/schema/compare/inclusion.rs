@@ -2,7 +2,7 @@
 //!
 //! A member that the first schema says nothing of is taken never to be sent, so declaring one opens no gap.
 
-use std::collections::{BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
 use std::mem::discriminant;
 use std::rc::Rc;
 
@@ -61,11 +61,12 @@ fn sizes<'a>(
     [(least, most), (other_least, other_most)]: [(usize, usize); 2],
     lead: impl Fn(usize) -> Lead<'a>,
 ) -> Gaps<'a> {
-    let words = |size: usize| (size != usize::MAX).then(|| size.to_string());
+    let words = |size: usize, unbounded: usize| (size != unbounded).then(|| size.to_string());
     let gap = |keyword, size| Gap::new(Aspect::Keyword(keyword), lead(size));
-    let low = (other_least > least).then(|| gap(keywords[0], least).between(words(least), words(other_least)));
-    let high = (other_most < most)
-        .then(|| gap(keywords[1], least.max(other_most + 1)).between(words(most), words(other_most)));
+    let low = (other_least > least).then(|| gap(keywords[0], least).between(words(least, 0), words(other_least, 0)));
+    let high = (other_most < most).then(|| {
+        gap(keywords[1], least.max(other_most + 1)).between(words(most, usize::MAX), words(other_most, usize::MAX))
+    });
     low.into_iter().chain(high).collect()
 }
 
@@ -132,8 +133,12 @@ impl<'s, 'a> Inclusion<'s, 'a> {
     fn of_schemas(&mut self, first: &[Node<'a>], second: &[Node<'a>]) -> Bounded<Gaps<'a>> {
         let (forms, others) = (self.sides[0].forms(first, self.effort)?, self.sides[1].forms(second, self.effort)?);
         let (kinds, other_kinds) = (kinds_of(&forms), kinds_of(&others));
-        let by_value: HashMap<_, _> =
-            others.iter().flat_map(|other| other.values.iter().flatten().map(move |(id, _)| (id, other))).collect();
+        let mut by_value = BTreeMap::<_, Vec<_>>::new();
+        for other in &others {
+            other.values.iter().flatten().for_each(|(id, _)| by_value.entry(id).or_default().push(other));
+        }
+        let objects = |forms: &Forms| forms.iter().filter(|form| form.kinds.contains(&Kind::Object)).count();
+        let has_several_objects = objects(&forms).max(objects(&others)) > 1;
         let (unlisted, mut gaps, mut lost) = (Self::unlisted(&others), self.overlaps(&forms, &others)?, Vec::new());
         let tags = Tags::of_each(&unlisted, self.sides[1], self.effort)?;
         for (form, kind) in forms.iter().flat_map(|form| form.kinds.iter().map(move |kind| (form, *kind))) {
@@ -153,20 +158,20 @@ impl<'s, 'a> Inclusion<'s, 'a> {
                 found.push(Gap::new(Aspect::Type, lead).between(was, is));
             } else if let Some(values) = listed {
                 for value in values {
-                    let likely = by_value.get(&identity(&value)).copied();
-                    let all = likely.into_iter().chain(rivals.iter().map(|(rival, _)| *rival));
+                    let likely = by_value.get(&identity(&value)).into_iter().flatten().copied();
+                    let all = likely.chain(rivals.iter().map(|(rival, _)| *rival));
                     match self.of_value(form, &value, all)? {
                         Some(doubts) => found.extend(doubts),
                         None => lost.push(value),
                     }
                 }
             } else if rivals.is_empty() {
-                let values = by_value.keys().map(|id| (*id).clone()).collect::<BTreeSet<_>>().into_iter();
+                let values = by_value.keys().map(|id| (*id).clone());
                 let gap = Gap::new(Aspect::Keyword("enum"), lead).between(None, listing(values));
                 found.push(self.shown_by_scalar(gap, form, kind, &others));
             } else {
                 let own = Tags::of(form, self.sides[0], self.effort)?;
-                let is_union = kind == Kind::Object && (rivals.len() > 1 || forms.len() > 1);
+                let is_union = kind == Kind::Object && has_several_objects;
                 let tag = rivals.first().and_then(|(_, tags)| own.parting(tags));
                 rivals.retain(|(_, tags)| !is_union || own.parting(tags).is_none());
                 let rivals: Vec<_> = rivals.into_iter().map(|(rival, _)| rival.clone()).collect();

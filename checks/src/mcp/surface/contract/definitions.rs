@@ -21,6 +21,8 @@ const SAFE_HINTS: [(&str, bool, bool); 4] = [
 pub struct Told {
     pub rule: &'static Rule,
     pub is_note: bool,
+    /// A model may act otherwise for it, so it comes before other notes.
+    pub is_wording: bool,
     pub words: String,
     /// What was promised of a value, and the value that belies it.
     pub proof: Option<(&'static str, Value)>,
@@ -28,11 +30,15 @@ pub struct Told {
 
 impl Told {
     pub fn fault(rule: &'static Rule, words: impl Into<String>) -> Self {
-        Self { rule, is_note: false, words: words.into(), proof: None }
+        Self { rule, is_note: false, is_wording: false, words: words.into(), proof: None }
     }
 
     pub fn note(rule: &'static Rule, words: impl Into<String>) -> Self {
         Self { is_note: true, ..Self::fault(rule, words) }
+    }
+
+    fn wording(words: String) -> Self {
+        Self { is_wording: true, ..Self::note(&HINTS, words) }
     }
 }
 
@@ -56,9 +62,9 @@ pub fn compare(section: usize, old: &Value, new: &Value, comparer: &mut Comparer
                 .map(|words| Told { is_note: old.get("mimeType").is_none(), ..Told::fault(&OUTPUT, words) }),
         ),
     }
-    let texts = ["/name", "/title", "/annotations/title", "/description"].map(|pointer| of_text(pointer, old, new));
+    let texts = ["/name", "/title", "/annotations/title"].map(|pointer| of_text(pointer, old, new));
     told.extend(texts.into_iter().flatten().map(|words| Told::note(&HINTS, words)));
-    told
+    of_text("/description", old, new).map(Told::wording).into_iter().chain(told).collect()
 }
 
 fn of_text(pointer: &str, old: &Value, new: &Value) -> Option<String> {
@@ -90,7 +96,7 @@ fn of_schemas(old: &Value, new: &Value, flow: Flow, comparer: &mut Comparer) -> 
             Impact::Undecided => Told::fault(&UNDECIDED, words + ", which may break callers"),
             Impact::NewValue => Told::fault(&VALUE, words),
             Impact::Harmless => Told::note(rule, words),
-            Impact::Wording => Told::note(&HINTS, words),
+            Impact::Wording => Told::wording(words),
         };
         Told { proof: change.witness.map(|witness| (promise, witness)), ..told }
     })

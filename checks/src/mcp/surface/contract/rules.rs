@@ -24,5 +24,5 @@ rules! {
 pub const CHECK: CheckInfo = CheckInfo {
     name: "mcp-contract",
     summary: "Nothing has changed since the contract was written that breaks a caller.",
-    rules: &[&OFFER, &INPUT, &OUTPUT, &VALUE, &UNDECIDED, &HINTS],
+    rules: &[&OFFER, &HINTS, &INPUT, &OUTPUT, &VALUE, &UNDECIDED],
 };

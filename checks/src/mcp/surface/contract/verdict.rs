@@ -1,20 +1,20 @@
 //! Holds what a server offers against its contract, revision by revision.
 
-use std::collections::HashMap;
+use std::collections::BTreeMap;
 
 use super::changes::{self, Change};
 use super::collect::Collector;
 use super::definitions::Told;
 use super::model::{Contract, SECTIONS, share_an_era};
 use super::rules::{CHECK, OFFER};
-use crate::basics::clean::shorten;
-use crate::engine::judge::{Fault, Judge, Reporting};
+use crate::basics::clean::{counted, shorten};
+use crate::engine::judge::{Audit, Fault, Judge, MAX_CAUSES, Reporting};
 use crate::engine::report::FullReport;
 use crate::engine::skip::SkipReason;
 use crate::engine::transcript::Exchange;
 use crate::json::schema::compare::Comparer;
 use crate::mcp::surface::subjects::KINDS;
-use crate::settings::{Revision, Revisions};
+use crate::settings::Revision;
 
 /// The report on the way from one contract to another.
 pub fn diff(old: &Contract, new: &Contract, asked: &Reporting) -> FullReport {
@@ -50,51 +50,82 @@ fn of_revisions<'c>(old: &Contract, new: &Contract) -> Vec<Change<'c>> {
     gone.chain(come).map(|told| (None, told)).collect()
 }
 
-fn audit(old: &Contract, new: &Contract, judge: &mut Judge) {
-    let exchange = Exchange::new(CHECK.name, "contract", "the comparison with the contract");
+/// Each revision of the contract that can be compared, with the one that it is compared to.
+fn pairs(old: &Contract, new: &Contract) -> Vec<(Revision, Revision)> {
     let mut pairs: Vec<_> = old.offerings.keys().filter_map(|was| Some((*was, counterpart(*was, old, new)?))).collect();
-    let lost = old.offerings.keys().rfind(|revision| new.lacks(**revision));
     // Callers of a lost revision move to one that is left, and should hear what else they will find there.
     if pairs.is_empty() {
+        let lost = old.offerings.keys().rfind(|revision| new.lacks(**revision));
         pairs.extend(lost.zip(new.offerings.keys().next_back()).map(|(was, is)| (*was, *is)));
     }
-    judge.turn_to(None);
-    let (mut comparer, mut all, mut places) = (Comparer::default(), Vec::new(), HashMap::new());
-    let mut audit = judge.audit(CHECK.name, &exchange);
+    pairs
+}
+
+/// Says what was compared in full, and what was not.
+fn audit_reach(old: &Contract, new: &Contract, pairs: &[(Revision, Revision)], audit: &mut Audit) {
     if pairs.is_empty() {
         let dates: Vec<_> = old.offerings.keys().map(|revision| revision.date()).collect();
         let why = format!("the contract is of {}, and that was not seen", dates.join(" and "));
         return CHECK.rules.iter().for_each(|rule| audit.pass_over(rule, SkipReason::nothing_to_judge(&why)));
     }
-    for (was, is) in &pairs {
-        let (before, after) = (&old.offerings[was], &new.offerings[is]);
-        let mut changes = if share_an_era(*was, *is) { changes::of_capabilities(before, after) } else { Vec::new() };
-        changes.extend(changes::of_items(before, after, &mut comparer));
-        for (about, told) in changes {
-            let place = *places.entry((about, told.words.clone())).or_insert(all.len());
-            all.extend((place == all.len()).then(|| ((about, told), Vec::new())));
-            all[place].1.push(*is);
-        }
-        let gaps = after.gaps.iter().zip(&before.items).filter(|(_, items)| !items.is_empty());
-        let gaps: Vec<_> = gaps.filter_map(|(gap, _)| gap.as_ref()).collect();
+    for (was, is) in pairs {
+        let lists = new.offerings[is].gaps.iter().zip(&old.offerings[was].items);
+        let gaps: Vec<_> = lists.filter(|(_, items)| !items.is_empty()).filter_map(|(gap, _)| gap.as_ref()).collect();
         for gap in &gaps {
             audit.left_out_each(&OFFER, &format!("{} in {is}, so not all of the contract was compared", gap.why));
         }
         CHECK.rules.iter().filter(|_| gaps.is_empty()).for_each(|rule| audit.held(rule));
     }
     let is_unpaired = |revision: &&Revision| !new.lacks(**revision) && pairs.iter().all(|(was, _)| was != *revision);
-    for revision in old.offerings.keys().filter(is_unpaired).filter(|_| new.asked != Some(Revisions::All)) {
+    for revision in old.offerings.keys().filter(is_unpaired) {
         audit.left_out_each(&OFFER, &format!("the contract also has {revision}, which was not judged"));
     }
-    of_revisions(old, new).into_iter().for_each(|change| tell(change, &exchange, judge));
-    // What gates comes first, since a report has room for only so many subjects.
-    all.sort_by_key(|((_, told), _)| told.is_note);
-    for (change, revisions) in all {
-        // What holds in every revision is said once.
-        let each: Vec<_> = revisions.iter().map(|revision| Some(revision.date())).collect();
-        for revision in if each.len() == pairs.len() { vec![None] } else { each } {
-            judge.turn_to(revision);
-            tell((change.0, change.1.clone()), &exchange, judge);
+}
+
+/// Each change with the revision that it is of, the gravest first. What holds in every revision is said once.
+fn gathered<'c>(
+    old: &'c Contract,
+    new: &'c Contract,
+    pairs: &[(Revision, Revision)],
+) -> Vec<(Change<'c>, Option<Revision>)> {
+    let (mut comparer, mut found, mut places) = (Comparer::default(), Vec::new(), BTreeMap::new());
+    for (was, is) in pairs {
+        let (before, after) = (&old.offerings[was], &new.offerings[is]);
+        let mut changes = if share_an_era(*was, *is) { changes::of_capabilities(before, after) } else { Vec::new() };
+        changes.extend(changes::of_items(before, after, &mut comparer));
+        for (about, told) in changes {
+            let place = *places.entry((about, told.words.clone())).or_insert(found.len());
+            found.extend((place == found.len()).then(|| ((about, told), Vec::new())));
+            found[place].1.push(Some(*is));
+        }
+    }
+    let mut all: Vec<_> = of_revisions(old, new).into_iter().map(|change| (change, None)).collect();
+    for (change, revisions) in found {
+        let revisions = if revisions.len() == pairs.len() { vec![None] } else { revisions };
+        all.extend(revisions.into_iter().map(|revision| (change.clone(), revision)));
+    }
+    all.sort_by_key(|((_, told), _)| (told.is_note, !told.is_wording));
+    all
+}
+
+fn audit(old: &Contract, new: &Contract, judge: &mut Judge) {
+    let (exchange, pairs) =
+        (Exchange::new(CHECK.name, "contract", "the comparison with the contract"), pairs(old, new));
+    judge.turn_to(None);
+    audit_reach(old, new, &pairs, &mut judge.audit(CHECK.name, &exchange));
+    let (all, mut counts) = (gathered(old, new, &pairs), BTreeMap::<_, (usize, usize)>::new());
+    all.iter()
+        .for_each(|((about, told), revision)| counts.entry((*about, told.rule.id, *revision)).or_default().1 += 1);
+    for ((about, mut told), revision) in all {
+        // The judge keeps only so many apart, so the last of them says how many more there are.
+        let (number, total) = counts.entry((about, told.rule.id, revision)).or_default();
+        *number += 1;
+        if *number == MAX_CAUSES && *total > MAX_CAUSES {
+            told.words += &format!(" ({} not listed)", counted(*total - MAX_CAUSES, "further change"));
+        }
+        if *number <= MAX_CAUSES {
+            judge.turn_to(revision.map(Revision::date));
+            tell((about, told), &exchange, judge);
         }
     }
 }
