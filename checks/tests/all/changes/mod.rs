@@ -88,6 +88,7 @@ fn another_spelling_is_no_change() {
         json!({"type": "object", "properties": {"root": link}, holder: {name: node}})
     };
     let text = json!({"type": "string", "description": "d"});
+    let draft7 = "http://json-schema.org/draft-07/schema#";
     let spellings = [
         vec![
             json!({"type": ["string", "null"], "description": "d"}),
@@ -107,7 +108,7 @@ fn another_spelling_is_no_change() {
         vec![json!({"not": {"enum": [1, 2]}}), json!({"not": {"$ref": "#/$defs/a"}, "$defs": {"a": {"enum": [2, 1]}}})],
         vec![
             json!({"type": "array", "prefixItems": [text], "items": false}),
-            json!({"$schema": "http://json-schema.org/draft-07/schema#", "type": "array", "items": [text], "maxItems": 1}),
+            json!({"$schema": draft7, "type": "array", "items": [text], "maxItems": 1}),
         ],
     ];
     for alike in &spellings {
@@ -119,7 +120,11 @@ fn another_spelling_is_no_change() {
 
 #[test]
 fn members_that_come_go_or_are_renamed_are_named_once() {
-    let closed = |properties: Value, required: &[&str]| json!({"type": "object", "properties": properties, "required": required, "additionalProperties": false});
+    let closed = |properties: Value, required: &[&str]| {
+        let mut schema = object(properties);
+        (schema["required"], schema["additionalProperties"]) = (json!(required), false.into());
+        schema
+    };
     let (text, count) = (json!({"type": "string"}), json!({"type": "integer"}));
     let old = closed(json!({"query": text}), &["query"]);
     for (new, words, input, output) in [
@@ -169,6 +174,12 @@ fn what_no_value_proves_is_undecided() {
     ] {
         assert_eq!(compare(&old, &new, Flow::Input)[0].impact, Undecided, "{new}");
     }
+}
+
+#[test]
+fn a_misspelt_type_is_named() {
+    let changes = told(&json!({"type": "integer"}), &json!({"type": "Int"}), Flow::Input);
+    assert_eq!(changes, [(Breaking, " was integer, is now a \"Int\" that no value fits".into())]);
 }
 
 #[test]

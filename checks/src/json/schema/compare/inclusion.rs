@@ -154,8 +154,10 @@ impl<'s, 'a> Inclusion<'s, 'a> {
             if form.lacks(kind) || listed.as_ref().is_some_and(Vec::is_empty) {
                 continue;
             } else if !other_kinds.contains(&kind) {
-                let [was, is] = [&kinds, &other_kinds].map(|kinds| Some(in_words(kinds)));
-                found.push(Gap::new(Aspect::Type, lead).between(was, is));
+                // A misspelt type is why most schemas take nothing.
+                let written = second.iter().find_map(|part| shown(part.get("type"))).filter(|_| others.is_empty());
+                let is = written.map_or(in_words(&other_kinds), |name| format!("a {name} that no value fits"));
+                found.push(Gap::new(Aspect::Type, lead).between(Some(in_words(&kinds)), Some(is)));
             } else if let Some(values) = listed {
                 for value in values {
                     let likely = by_value.get(&identity(&value)).into_iter().flatten().copied();
