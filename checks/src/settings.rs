@@ -100,10 +100,25 @@ impl Selection {
     }
 
     pub fn has_rule(&self, check: &str, rule: &str) -> bool {
-        let names = |list: &[String]| list.iter().any(|name| name == check || name == rule);
-        (self.only.is_empty() || names(&self.only))
-            && !names(&self.skip)
-            && self.within.as_ref().is_none_or(|outer| outer.has_rule(check, rule))
+        let is_whole = |name: &str| name == check || name == rule;
+        self.has(&|name| is_whole(name) || name.split_once('/').is_some_and(|(of, _)| of == check), &is_whole)
+    }
+
+    pub(crate) fn has_case(&self, check: &str, case: &str, rule: &str) -> bool {
+        let own = Self::name_of_case(check, case);
+        let covers = |name: &str| name == check || name == rule || name == own;
+        self.has(&covers, &covers)
+    }
+
+    /// How one case of a check is named here. A comma would end the name.
+    pub fn name_of_case(check: &str, case: &str) -> String {
+        format!("{check}/{}", case.replace(',', ";"))
+    }
+
+    fn has(&self, brings_in: &dyn Fn(&str) -> bool, leaves_out: &dyn Fn(&str) -> bool) -> bool {
+        (self.only.is_empty() || self.only.iter().any(|name| brings_in(name)))
+            && !self.skip.iter().any(|name| leaves_out(name))
+            && self.within.as_ref().is_none_or(|outer| outer.has(brings_in, leaves_out))
     }
 }
 

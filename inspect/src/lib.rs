@@ -48,6 +48,10 @@ pub use inspect_checks::{
 };
 pub use target::{Endpoint, Http, Stdio, Target};
 
+/// Stands for a free port, where a server is started for a URL.
+#[doc(hidden)]
+pub const PORT: &str = "{port}";
+
 /// Something the user gave cannot be used. What a provider does is never an error: it is in the report.
 #[derive(Debug, thiserror::Error)]
 #[error("{0}")]

@@ -8,9 +8,7 @@ use inspect_checks::{FullReport, Options, Settings};
 
 use crate::transport::http::{HttpLink, checked_url};
 use crate::transport::server::Server;
-use crate::{Endpoint, Error, Http, Stdio, Target, reproduce, secrets};
-
-pub const PORT: &str = "{port}";
+use crate::{Endpoint, Error, Http, PORT, Stdio, Target, reproduce, secrets};
 
 pub struct Served {
     /// With `{port}` still in it.

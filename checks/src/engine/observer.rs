@@ -17,11 +17,13 @@ pub enum Remark {
     Note(String),
     /// Why these subjects are not used, should they not be.
     Spared { kind: String, names: Vec<String>, reason: SkipReason },
+    /// A case of the user's is next. `unmet` says what the provider lacks for it.
+    Case { name: String, expects: String, unmet: Option<String> },
 }
 
 impl Remark {
     /// The names of the variants in a recording.
-    pub const KINDS: [&str; 3] = ["passed_over", "note", "spared"];
+    pub const KINDS: [&str; 4] = ["passed_over", "note", "spared", "case"];
 }
 
 /// Sees a run as it happens.

@@ -46,6 +46,9 @@ impl Rule {
     }
 }
 
+/// The check that runs the user's cases. In a report they stand in its place.
+pub const CASES: &str = "user-cases";
+
 /// A named group of rules: the unit that passes, fails or is skipped.
 #[derive(Debug)]
 pub struct CheckInfo {

@@ -4,6 +4,7 @@
 //! `apps` knows what real apps refuse, `surface` learns what a server offers, and `wire` knows the revisions, messages and headers.
 
 pub(crate) mod apps;
+pub(crate) mod case;
 pub(crate) mod observe;
 pub(crate) mod sdk;
 pub(crate) mod server;
@@ -13,6 +14,7 @@ pub(crate) mod wire;
 pub use crate::released::mcp::*;
 pub use crate::settings::{Calls, Revision, Revisions};
 pub use apps::hosts::APPS;
+pub use case::{Case, Expectation, Item};
 pub use server::checks::prompts::required_arguments;
 pub use server::detection::{Detection, await_hello, hello};
 pub use server::prober::Prober;

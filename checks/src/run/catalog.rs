@@ -2,7 +2,7 @@
 
 use crate::engine::judge::{Judge, Reporting};
 use crate::engine::report::FullReport;
-use crate::engine::rule::{CheckInfo, Rule};
+use crate::engine::rule::{CASES, CheckInfo, Rule};
 use crate::settings::Selection;
 use crate::{cgp, jsonrpc, mcp, vectors};
 
@@ -55,7 +55,8 @@ impl Selection {
             let known = |name: &String| {
                 let check = find_check(name.trim()).map(|check| check.name);
                 let found = check.or_else(|| find_rule(name.trim()).map(|rule| rule.id));
-                found.map(str::to_owned).ok_or_else(|| UnknownName(name.clone()))
+                let is_case = name.trim().split_once('/').is_some_and(|(check, _)| check == CASES);
+                found.or(is_case.then_some(name.trim())).map(str::to_owned).ok_or_else(|| UnknownName(name.clone()))
             };
             names.iter().map(known).collect()
         };

@@ -12,6 +12,8 @@ pub struct Settings {
     pub allow_inherited: bool,
     /// MCP: a change from this that breaks callers is an error.
     pub contract: Option<mcp::contract::Contract>,
+    /// MCP: these are called once, in order.
+    pub cases: Vec<mcp::Case>,
     /// MCP: what these apps, of [`mcp::APPS`], would refuse is an error. Without it, that is a warning for every app.
     pub works_in: Option<Vec<String>>,
     /// MCP: more tools that may be called, and those that may not.
@@ -39,7 +41,7 @@ impl From<&Options> for mcp::Settings {
 
 impl From<&Settings> for mcp::Settings {
     fn from(settings: &Settings) -> Self {
-        Self { tools: settings.tools.clone(), ..(&settings.options).into() }
+        Self { tools: settings.tools.clone(), cases: settings.cases.clone(), ..(&settings.options).into() }
     }
 }
 

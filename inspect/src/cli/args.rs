@@ -7,9 +7,9 @@ use anyhow::{Context, Result, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{Args, ValueEnum};
 use inspect::checks::mcp::{APPS, Revisions};
-use inspect::served::{PORT, Served};
+use inspect::served::Served;
 use inspect::transport::framing::Framing;
-use inspect::{Endpoint, Http, Options, Protocol, Selection, Settings, Stdio, Target};
+use inspect::{Endpoint, Http, Options, PORT, Protocol, Selection, Settings, Stdio, Target};
 
 use super::calls::CallArgs;
 use super::contract::ContractArgs;

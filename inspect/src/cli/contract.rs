@@ -48,6 +48,13 @@ pub fn read(path: &Path, cleaner: &Cleaner) -> Result<Contract> {
     Ok(Contract::from_text(&read_text(path)?, cleaner).map_err(|cause| problem(path, cause))?)
 }
 
+/// The contract as a file, or why there is none.
+pub fn text_of(collector: Collector, old: Option<Contract>) -> Result<String, String> {
+    let text = collector.contract(old)?.to_text();
+    // A schema may nest just deep enough to be read in a reply, and not in the file.
+    Contract::from_text(&text, &Cleaner::default()).map(|_| text)
+}
+
 pub fn diff(args: &DiffArgs) -> Result<u8> {
     let uses = Uses::default().reading("a contract", [&args.old, &args.new]);
     let output = args.output.prepare(&uses)?.denying_warnings(args.deny_warnings);
@@ -96,9 +103,7 @@ impl Writer {
     /// Takes the exit status of the run, and returns that of the command.
     pub fn finish(self, collector: Collector, code: u8) -> Result<u8> {
         const NO_VERDICT: u8 = 3;
-        let text = collector.contract(self.old).map(|contract| contract.to_text());
-        // A schema may nest just deep enough to be read in a reply, and not in the file.
-        match text.and_then(|text| Contract::from_text(&text, &Cleaner::default()).map(|_| text)) {
+        match text_of(collector, self.old) {
             Ok(text) => Ok(self.file.write(text.as_bytes()).map(|()| code)?),
             Err(why) => {
                 complain(&format!("{} was not written: {why}", self.path.display()));

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 
 use anyhow::Result;
 use inspect::checks::engine::observer::Observer;
+use inspect::checks::mcp::contract::Collector;
 use inspect::files::Pending;
 use inspect::recording::{self, Recorder};
 use inspect::served::Served;
@@ -37,12 +38,17 @@ pub struct Job {
     served: Option<Served>,
     pub settings: Settings,
     pub uses: Uses,
+    /// How a reproduce command starts that needs none of the target's flags.
+    pub repeated: Option<Vec<String>>,
 }
+
+/// Sees the report before it is shown, and what the provider offered.
+pub type OnReport<'o> = &'o mut dyn FnMut(&FullReport, Collector);
 
 impl Job {
     pub fn new(mut target: Target, args: &RunArgs) -> Result<Self> {
         args.probes.apply_to(&mut target);
-        Ok(Self { target, served: None, settings: args.probes.settings()?, uses: Uses::default() })
+        Ok(Self { target, served: None, settings: args.probes.settings()?, uses: Uses::default(), repeated: None })
     }
 
     pub fn served(args: &HttpArgs) -> Result<Self> {
@@ -57,14 +63,17 @@ impl Job {
 }
 
 pub fn run(target: Target, args: &RunArgs) -> Result<u8> {
-    judge(Job::new(target, args)?, args, &mut |_| {})
+    judge(Job::new(target, args)?, args, None)
 }
 
-/// Returns the exit status. `on_report` sees the report before it is shown.
-pub fn judge(job: Job, args: &RunArgs, on_report: &mut dyn FnMut(&FullReport)) -> Result<u8> {
-    let Job { mut target, served, mut settings, uses } = job;
+/// Returns the exit status.
+pub fn judge(job: Job, args: &RunArgs, on_report: Option<OnReport>) -> Result<u8> {
+    let Job { mut target, served, mut settings, uses, repeated } = job;
     settings.options = target.with_secrets(&settings.options);
     args.contract.apply_to(&mut target, &mut settings)?;
+    if repeated.is_some() {
+        (target.invocation, target.flags) = (repeated, Vec::new());
+    }
     let options = &settings.options;
     let uses = args.contract.among(uses.reaching([&target]).writing("--record", &args.record));
     let output = args.output.prepare(&uses)?.denying_warnings(options.deny_warnings);
@@ -73,8 +82,7 @@ pub fn judge(job: Job, args: &RunArgs, on_report: &mut dyn FnMut(&FullReport)) -
         Some(served) => served.assess(&target, &settings, observer),
         None => target.assess(&settings, observer),
     };
-    let mut publish = |report: FullReport| {
-        on_report(&report);
+    let publish = |report: FullReport| {
         for flag in args.probes.foreign_to(&report.protocol) {
             complain(&format!("{flag} had no effect: the provider was judged as {}", report.protocol));
         }
@@ -83,7 +91,10 @@ pub fn judge(job: Job, args: &RunArgs, on_report: &mut dyn FnMut(&FullReport)) -
     let (writer, collector) = args.contract.writer(options)?.unzip();
     let conclude = |recorder: &mut dyn Observer| {
         let mut observers = (collector, recorder);
-        let report = assess(&mut (Progress::new(), &mut observers))?;
+        let offered = on_report.is_some().then(|| Collector::new(Some(options.revisions), options.cleaner.clone()));
+        let mut all = (offered, &mut observers);
+        let report = assess(&mut (Progress::new(), &mut all))?;
+        on_report.into_iter().zip(all.0).for_each(|(see, offered)| see(&report, offered));
         let code = publish(report)?;
         writer.zip(observers.0).map_or(Ok(code), |(writer, collector)| writer.finish(collector, code))
     };

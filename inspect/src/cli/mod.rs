@@ -72,7 +72,7 @@ fn supervise(command: Command) -> u8 {
 fn run(command: Command) -> Result<u8> {
     match command {
         Command::Stdio(args) => judging::run(args.target()?, &args.run),
-        Command::Http(args) => judging::judge(judging::Job::served(&args)?, &args.run, &mut |_| {}),
+        Command::Http(args) => judging::judge(judging::Job::served(&args)?, &args.run, None),
         Command::Init(args) => project::init::run(&args),
         Command::Check(args) => project::check::run(&args),
         Command::Demo(args) => judging::demo(args),

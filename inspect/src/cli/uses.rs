@@ -54,6 +54,10 @@ impl Uses {
         self.reading(role, old.filter(|_| !is_replaced)).writing(flag, new)
     }
 
+    pub fn file_that_is(&self, role: &str) -> Option<&Path> {
+        self.read.iter().find(|(known, _)| *known == role).map(|(_, path)| path.as_path())
+    }
+
     pub fn running(self, command: &[String]) -> Self {
         self.reaching([&Target::stdio(command)])
     }

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use inspect_checks::mcp::contract::{Collector, Contract};
+use inspect_checks::mcp::{Case, Item};
 use inspect_checks::{Options, Report, Selection, Settings};
 
 use super::help::Mode;
@@ -36,13 +37,20 @@ pub struct Provider {
 }
 
 /// A finding counts only if the recording of its run shows it too.
-fn judge_and_replay(target: &Target, options: &Options, contract: Option<Contract>) -> Result<Report, Error> {
-    let mut settings = Settings::from(target.with_secrets(options));
-    settings.contract = contract;
+fn judge_and_replay(target: &Target, mut settings: Settings) -> Result<Report, Error> {
+    settings.options = target.with_secrets(&settings.options);
     let mut recorder = Recorder::start(target.reporting(&settings), settings.options.cleaner.clone());
     let live = Report::from(target.assess(&settings, &mut recorder)?);
     let replayed = recorder.replay()?;
     if replayed.checks == live.checks { Ok(live) } else { Err(Error("its replay differs from the live run".into())) }
+}
+
+/// What the author of the bundled provider would write down.
+fn case() -> Case {
+    let mut case = Case::new("adds", Item::Tool("add".into()));
+    case.arguments = Some(serde_json::json!({"a": 20, "b": 22}));
+    case.expects.contains.push("42".into());
+    case
 }
 
 impl Provider {
@@ -79,7 +87,11 @@ impl Subject for Provider {
         options.fuzz = if needs("fuzz") { 300 } else { 0 };
         options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
         let contract = needs("contract").then(|| self.contract()).transpose();
-        let judge = |target: Target| judge_and_replay(&target, &options, contract.clone()?).map_err(|error| error.0);
+        let judge = |target: Target| {
+            let mut settings = Settings::from(options.clone());
+            (settings.contract, settings.cases) = (contract.clone()?, Vec::from_iter(needs("cases").then(case)));
+            judge_and_replay(&target, settings).map_err(|error| error.0)
+        };
         let over_http = |url: String| {
             let bearer = needs("token")
                 .then(|| ("authorization".into(), format!("Bearer {}", inspect_example_provider::mcp::TOKEN)));

@@ -1,101 +1,23 @@
 //! Finds the credentials in a target, so that no output shows them.
 
+mod find;
 mod looks;
 mod references;
 pub(crate) mod vocabulary;
 
-use base64::Engine;
-use base64::engine::general_purpose::STANDARD;
 use inspect_checks::clean::REDACTED;
-use percent_encoding::percent_decode_str;
 use url::Url;
 
-use crate::Endpoint;
+pub(crate) use find::{basic_credentials, of};
 pub use looks::looks_like_credential;
+use looks::looks_random;
 pub(crate) use looks::may_be_secret;
-use looks::{LONG_VALUE, is_sensitive, looks_random};
 pub use references::References;
 pub(crate) use references::variable_for;
 
 /// How a message names a variable. The token itself is sometimes given in its place.
 pub fn variable_name(name: &str) -> String {
     format!("the variable {}", if looks_random(name) || name != name.to_uppercase() { "of that name" } else { name })
-}
-
-pub(crate) fn of(endpoint: &Endpoint) -> Vec<String> {
-    let mut found = Vec::new();
-    match endpoint {
-        Endpoint::Http(spec) => {
-            in_url(&spec.url, &mut found);
-            spec.headers.iter().for_each(|(name, value)| in_header(name, value, &mut found));
-        }
-        Endpoint::Stdio(spec) => {
-            let inherited = std::env::vars_os()
-                .filter_map(|(name, value)| Some((name.into_string().ok()?, value.into_string().ok()?)));
-            let inherited = inherited.filter(|(name, value)| is_sensitive(name) && value.len() >= LONG_VALUE);
-            for (name, value) in inherited.chain(spec.env.iter().cloned()) {
-                in_url(&value, &mut found);
-                if may_be_secret(&name, &value) {
-                    found.extend(value.lines().chain([value.as_str()]).map(str::to_owned));
-                }
-            }
-            in_arguments(&spec.command, &mut found);
-        }
-    }
-    found
-}
-
-fn in_arguments(words: &[String], found: &mut Vec<String>) {
-    for (index, word) in words.iter().enumerate() {
-        let next = words.get(index + 1).filter(|next| word.starts_with('-') && !next.starts_with('-'));
-        let named = word.split_once('=').or(next.map(|next| (word.as_str(), next.as_str())));
-        let is_name = |name: &str| name.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_.".contains(&byte));
-        if let Some((name, value)) = named.filter(|(name, _)| is_name(name)) {
-            in_url(value, found);
-            found.extend((is_sensitive(name) && may_be_secret(name, value)).then(|| value.to_owned()));
-        }
-        match word.split_once(':') {
-            Some((name, value)) if is_name(name) && is_sensitive(name) => in_header(name, value.trim(), found),
-            _ => in_url(word, found),
-        }
-    }
-}
-
-fn in_header(name: &str, value: &str, found: &mut Vec<String>) {
-    let name = name.to_ascii_lowercase();
-    let is_public =
-        ["accept", "content-type", "origin", "host", "user-agent", "mcp-protocol-version"].contains(&name.as_str());
-    if is_sensitive(&name) {
-        // A server may echo the token without its scheme, or one cookie of several.
-        found.extend(
-            value.split(';').filter_map(|part| part.trim().split_once([' ', '='])).map(|(_, rest)| rest.to_owned()),
-        );
-    }
-    found.extend((!is_public && may_be_secret(&name, value)).then(|| value.to_owned()));
-}
-
-fn decoded(text: &str) -> String {
-    percent_decode_str(text).decode_utf8_lossy().into_owned()
-}
-
-/// The value of a `Basic` header for the credentials in a URL.
-pub(crate) fn basic_credentials(url: &Url) -> Option<String> {
-    let pair = format!("{}:{}", decoded(url.username()), decoded(url.password().unwrap_or_default()));
-    (pair != ":").then(|| STANDARD.encode(pair))
-}
-
-fn in_url(text: &str, found: &mut Vec<String>) {
-    let Ok(url) = Url::parse(text) else { return };
-    // Alone, a user name is a token.
-    let secret = url.password().unwrap_or(url.username());
-    found.extend([secret.to_owned(), decoded(secret)]);
-    found.extend(url.password().map(|password| format!("{}:{password}", url.username())));
-    found.extend(basic_credentials(&url));
-    for (name, value) in url.query().unwrap_or_default().split('&').filter_map(|pair| pair.split_once('=')) {
-        if may_be_secret(name, value) {
-            found.extend([value.to_owned(), decoded(value)]);
-        }
-    }
 }
 
 /// A URL without its user, its password, its fragment and its sensitive parameters.

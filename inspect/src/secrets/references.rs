@@ -2,9 +2,9 @@
 
 use std::collections::BTreeMap;
 
+use super::find::{in_arguments, in_url};
 use super::looks::{LONG_VALUE, is_sensitive, looks_random, may_be_secret};
-use super::{in_arguments, in_url};
-use crate::served::PORT;
+use crate::PORT;
 
 const USUAL_NAME: &str = "SERVER_TOKEN";
 /// A word that nothing marks as a token is taken for one from this length on.

@@ -20,6 +20,7 @@ const LAST_WORDS: Duration = Duration::from_secs(1);
 
 pub struct Server {
     process: StdioLink,
+    addresses: Vec<SocketAddr>,
     /// Why it never listened.
     failure: Option<String>,
     has_exited: bool,
@@ -29,16 +30,15 @@ impl Server {
     /// Returns when it listens, or when it is clear that it will not.
     pub(crate) fn start(spec: Stdio, url: &Url, options: &Options) -> Result<Self, Error> {
         let process = StdioLink::new(spec, options, Files::new(None, true)?).ignoring_stdout();
-        let mut server = Self { process, failure: None, has_exited: false };
+        let mut server = Self { process, addresses: Vec::new(), failure: None, has_exited: false };
         server.failure = server.listen(url, options.start_limit(), &options.cleaner).err();
         Ok(server)
     }
 
     fn listen(&mut self, url: &Url, limit: Duration, cleaner: &Cleaner) -> Result<(), String> {
         let place = format!("{}:{}", url.host_str().unwrap_or_default(), url.port_or_known_default().unwrap_or(0));
-        let addresses = url.socket_addrs(|| None).map_err(|error| format!("unreachable: {place}: {error}"))?;
-        let answers = |address: &SocketAddr| TcpStream::connect_timeout(address, DIAL).is_ok();
-        if addresses.iter().any(answers) {
+        self.addresses = url.socket_addrs(|| None).map_err(|error| format!("unreachable: {place}: {error}"))?;
+        if self.answers() {
             return Err(format!(
                 "could not start: something else already listens on {place}; end it, or write {{port}} in the URL"
             ));
@@ -48,7 +48,7 @@ impl Server {
         let problem = loop {
             if let Some(Event::Exited { status, .. }) = self.process.receive(POLL).pop() {
                 break format!("the server {status} before it listened on {place}");
-            } else if addresses.iter().any(answers) {
+            } else if self.answers() {
                 return Ok(());
             } else if Instant::now() >= deadline {
                 break format!("nothing listened on {place} within {} s (--start-timeout)", limit.as_secs_f64());
@@ -56,6 +56,10 @@ impl Server {
         };
         let last_words = stderr_tail(&self.stderr(), cleaner).map(|text| format!("; its stderr ends:\n{text}"));
         Err(format!("could not start: {problem}{}", last_words.unwrap_or_default()))
+    }
+
+    fn answers(&self) -> bool {
+        self.addresses.iter().any(|address| TcpStream::connect_timeout(address, DIAL).is_ok())
     }
 
     pub fn ready(&self) -> Result<(), String> {
@@ -69,7 +73,7 @@ impl Server {
     /// Adds the end of the process to the first broken connection that it explains.
     pub(super) fn explain(&mut self, events: &mut Vec<Event>) {
         if !self.has_exited && events.iter().any(|event| matches!(event, Event::End { error: Some(_), .. })) {
-            let exit = self.process.receive(LAST_WORDS);
+            let exit = self.process.receive(if self.answers() { POLL } else { LAST_WORDS });
             self.has_exited = !exit.is_empty();
             events.extend(exit);
         }

@@ -1,6 +1,7 @@
 //! Tests of the `inspect` binary and library. They are one program, which links once.
 #![cfg(unix)]
 
+mod cases;
 mod cgp;
 mod cli;
 mod contracts;
@@ -13,6 +14,7 @@ mod hostile;
 mod http_transport;
 mod mcp;
 mod outputs;
+mod project;
 mod prompt;
 mod properties;
 mod published_schemas;
@@ -20,6 +22,7 @@ mod red;
 mod reports;
 mod scratch;
 mod secrets;
+mod served;
 mod stored;
 mod subjects;
 mod support;

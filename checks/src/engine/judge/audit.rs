@@ -3,6 +3,7 @@
 use super::attribution::Sighting;
 use super::docket::{Judge, MESSAGE_CHARS};
 use super::fault::Fault;
+use super::seen::Seen;
 use super::subjects::{Subject, Subjects};
 use super::tally::{Breach, MAX_PROBES_PER_FINDING, Owner, Tally};
 use super::uses::Went;
@@ -56,6 +57,13 @@ impl<'a> Audit<'a> {
     /// Says that all has been seen which could trouble these apps, so that the report can speak for each.
     pub(crate) fn has_weighed(&mut self, apps: &'static [&'static str]) {
         self.judge.weighed = Some((self.check, apps));
+    }
+
+    /// Judges the case that was announced last, by what it expects.
+    pub(crate) fn case(&mut self, judge: impl FnOnce(&str) -> Seen) {
+        if let Some(case) = self.judge.cases.last_mut().filter(|case| case.seen.is_none()) {
+            case.seen = Some(judge(&case.expects));
+        }
     }
 
     /// Whether this check sent the exchange itself.

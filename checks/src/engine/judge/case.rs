@@ -1,32 +1,14 @@
-//! Checks that are named by data, such as a suite's cases. Each is concluded at once, so nothing is kept for it.
+//! Checks that are named by data: the cases of a suite, and those of a user.
 
 use super::docket::{Judge, MESSAGE_CHARS};
+use super::seen::{Announced, Difference, Seen};
 use crate::basics::clean::escape;
 use crate::engine::report::{Finding, FullCheck, Status};
-use crate::engine::rule::Rule;
-use crate::engine::skip::SkipReason;
+use crate::engine::rule::CheckInfo;
+use crate::engine::skip::{SkipKind, SkipReason};
+use crate::settings::Selection;
 
 const BRIEF_CHARS: usize = 80;
-
-/// What one case showed.
-pub(crate) enum Seen {
-    /// With the evidence.
-    Held(String),
-    /// With what is wrong.
-    Broke(&'static Rule, String),
-    Differs(&'static Rule, Difference),
-    PassedOver(SkipReason),
-}
-
-/// Where an answer departs from what was expected.
-pub(crate) struct Difference {
-    pub path: String,
-    pub expected: String,
-    pub actual: String,
-    pub request: String,
-    /// What the request was generated from.
-    pub seed: Option<u64>,
-}
 
 impl Judge {
     pub(crate) fn case(&self, name: &str, seen: Seen) -> FullCheck {
@@ -46,6 +28,27 @@ impl Judge {
         };
         let check = FullCheck::new(name, Status::Fail, &finding.message);
         about_its_case(FullCheck { findings: vec![finding.into()], ..check })
+    }
+
+    /// The user's cases that `check` ran, each as a check.
+    pub(super) fn cases_of(&self, check: &CheckInfo, selection: &Selection) -> Vec<FullCheck> {
+        let blocked = self.blocked.iter().find(|(name, _)| name == check.name);
+        let concluded = |case: &Announced| {
+            let is_selected = |rule: &str| selection.has_case(check.name, &case.name, rule);
+            let unmet = case.unmet.clone().zip(check.rules.last()).map(|(why, rule)| Seen::Broke(rule, why));
+            let seen = match case.seen.clone().or(unmet) {
+                Some(Seen::Broke(rule, _) | Seen::Differs(rule, _)) if !is_selected(rule.id) => None,
+                _ if !check.rules.iter().any(|rule| is_selected(rule.id)) => None,
+                None => {
+                    let own = self.skips.get(&(case.name.clone(), None)).cloned();
+                    let cut_short = blocked.map(|(_, why)| SkipReason::because(SkipKind::Blocked, why));
+                    Some(Seen::PassedOver(own.or(cut_short).unwrap_or(SkipKind::NothingToJudge.into())))
+                }
+                seen => seen,
+            };
+            self.case(&self.cleaner.redact(&case.name), seen.unwrap_or(Seen::PassedOver(SkipKind::Deselected.into())))
+        };
+        self.cases.iter().map(concluded).collect()
     }
 }
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::apps;
 use super::attribution::Heritage;
+use super::seen::Announced;
 use super::subjects::{Census, Subjects};
 use super::tally::{Breach, Tally};
 use crate::basics::clean::Cleaner;
@@ -39,6 +40,7 @@ pub struct Judge {
     pub(super) heritage: Option<Box<dyn Heritage>>,
     /// The check that has weighed the provider against some apps, and their names.
     pub(super) weighed: Option<(&'static str, &'static [&'static str])>,
+    pub(super) cases: Vec<Announced>,
     pub(super) notes: Vec<Note>,
     pub(super) answer: Option<Value>,
 }
@@ -81,6 +83,10 @@ impl Judge {
         match remark {
             Remark::Skipped { check, rule, reason } => self.skip(check, rule.as_deref(), reason.clone()),
             Remark::Spared { kind, names, reason } => self.census.uses.spare(kind, names, self.cleaned(reason.clone())),
+            Remark::Case { name, expects, unmet } => {
+                let (name, expects, unmet) = (name.clone(), expects.clone(), unmet.clone());
+                self.cases.push(Announced { name, expects, unmet, seen: None });
+            }
             Remark::Note(sentence) => {
                 let note = Note::new(self.cleaner.line(sentence, 2 * MESSAGE_CHARS));
                 if self.notes.len() < MAX_NOTES && !self.notes.contains(&note) {

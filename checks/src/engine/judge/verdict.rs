@@ -11,7 +11,7 @@ use super::docket::Judge;
 use super::tally::Breach;
 use crate::basics::clean::{counted, escape};
 use crate::engine::report::{FullCheck, FullFinding, FullReport, FullSkip, Note, Status};
-use crate::engine::rule::{CheckInfo, Rule};
+use crate::engine::rule::{CASES, CheckInfo, Rule};
 use crate::engine::skip::{SkipKind, SkipReason};
 use crate::settings::Selection;
 
@@ -42,11 +42,13 @@ impl Judge {
     pub fn conclude(&self, suite: &str, checks: &[&'static CheckInfo], asked: &Reporting) -> FullReport {
         let tried = Some(Arc::new(self.census.tried.clone()));
         let mut notes = self.notes.clone();
-        let concluded =
-            |check: &&CheckInfo| FullCheck { tried: tried.clone(), ..self.check(check, checks, asked, &mut notes) };
+        let concluded = |check: &&CheckInfo| match check.name {
+            CASES => self.user_cases(check, asked),
+            _ => vec![FullCheck { tried: tried.clone(), ..self.check(check, checks, asked, &mut notes) }],
+        };
         let blocked = self.blocked.first().map(|(check, reason)| format!("{check} was blocked: {reason}"));
         let (target, gap) = (self.cleaner.line(&asked.target, 2000), self.no_verdict.clone().or(blocked));
-        let mut report = FullReport::new(target, suite, checks.iter().map(concluded).collect(), gap);
+        let mut report = FullReport::new(target, suite, checks.iter().flat_map(concluded).collect(), gap);
         if let (Some(reason), None) = (&mut report.reason, &report.incomplete) {
             let wanted = report.checks.iter().filter(|check| check.skipped != Some(SkipKind::Deselected));
             reason.extend(wanted.take(4).map(|check| format!("; {} was skipped: {}", check.name, check.evidence)));
@@ -63,6 +65,14 @@ impl Judge {
             report.works_in = apps::works_in(names, of_findings.chain(report.notes.iter().flat_map(|note| &note.apps)));
         }
         report
+    }
+
+    fn user_cases(&self, check: &CheckInfo, asked: &Reporting) -> Vec<FullCheck> {
+        let mut cases = self.cases_of(check, &asked.selection);
+        // A case may build on those before it, so the command runs them all.
+        let command = self.command(asked, &format!(" --only {}", check.name));
+        cases.iter_mut().flat_map(|case| &mut case.findings).for_each(|finding| finding.reproduce = command.clone());
+        cases
     }
 
     fn skip_reason(&self, check: &CheckInfo, rule: Option<&Rule>) -> Option<SkipReason> {
@@ -149,13 +159,17 @@ impl Judge {
     }
 
     fn reproduce(&self, check: &CheckInfo, all: &[&CheckInfo], breach: &Breach, asked: &Reporting) -> Option<String> {
-        // Only the user's part can hold a secret. Ours has to stay whole to work.
-        let [before, after] = <[_; 2]>::from(asked.command.clone()?).map(|part| escape(&self.cleaner.redact(&part)));
         // The probe that showed it may belong to another check, which then has to run too.
         let prober = all.iter().find(|other| other.name == breach.shown_by && other.name != check.name);
         let prober = prober.map_or(String::new(), |other| format!(",{}", other.name));
         let revision = breach.finding.revision.as_ref().map_or(String::new(), |date| format!(" --revision {date}"));
         let seed = breach.generated.map_or(String::new(), |(seed, _)| format!(" --fuzz 1 --seed {seed}"));
-        Some(format!("{before}{revision}{seed} --only {}{prober} {after}", check.name).trim_end().into())
+        self.command(asked, &format!("{revision}{seed} --only {}{prober}", check.name))
+    }
+
+    fn command(&self, asked: &Reporting, flags: &str) -> Option<String> {
+        // Only the user's part can hold a secret. Ours has to stay whole to work.
+        let [before, after] = <[_; 2]>::from(asked.command.clone()?).map(|part| escape(&self.cleaner.redact(&part)));
+        Some(format!("{before}{flags} {after}").trim_end().into())
     }
 }

@@ -2,8 +2,9 @@
 
 use super::check::{Check, first_status};
 use super::checks::{
-    apps, auth, caching, calls, cancellation, capabilities, completion, contract, headers, http, lifecycle, logging,
-    messages, pagination, progress, prompts, resources, reused, sessions, sse, stateless, subscriptions, tasks, tools,
+    apps, auth, caching, calls, cancellation, capabilities, cases, completion, contract, headers, http, lifecycle,
+    logging, messages, pagination, progress, prompts, resources, reused, sessions, sse, stateless, subscriptions,
+    tasks, tools,
 };
 use super::detection::Detection;
 use super::prober::Prober;
@@ -35,6 +36,7 @@ pub static ALL: &[&Check] = &[
     &resources::CHECK,
     &prompts::CHECK,
     &completion::CHECK,
+    &cases::CHECK,
     &calls::CHECK,
     &tasks::CHECK,
     &pagination::CHECK,
@@ -73,6 +75,8 @@ impl Runner for Prober<'_, '_> {
     fn before(&mut self, check: &'static CheckInfo) {
         if self.has_inventory && check.name == cancellation::CHECK.info.name {
             fuzz::run(self);
+        } else if check.name == cases::CHECK.info.name {
+            cases::announce_if_deselected(self);
         }
     }
 }
@@ -139,6 +143,8 @@ pub fn run(session: &mut Session, settings: &Settings, mut detection: Detection)
 
 /// Returns the revision that was judged, if the server agreed to one.
 fn judge(prober: &mut Prober, judged: &[Revision]) -> Option<Revision> {
+    // Cases may change things, so they run once.
+    prober.settings.cases.retain(|_| judged.is_empty());
     let ready = prober.open(judged)?.and_then(|()| prober.take_inventory());
     probe_all(prober, ALL, |prober, check| match &ready {
         Err(blocked) if !prober.survey.is_open => Err(blocked.clone()),

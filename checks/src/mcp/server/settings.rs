@@ -9,6 +9,7 @@ use crate::basics::sample::spread;
 use crate::engine::observer::Remark;
 use crate::engine::skip::{SkipKind, SkipReason};
 use crate::json::schema::generate;
+use crate::mcp::case::Case;
 use crate::mcp::surface::inventory::Listing;
 use crate::mcp::surface::subjects::{CALL_FLAGS, TOOL};
 use crate::settings::{Calls, Revisions};
@@ -23,6 +24,7 @@ pub struct Settings {
     pub tools: ToolChoice,
     /// Whether a bearer token goes with each request.
     pub is_authorized: bool,
+    pub cases: Vec<Case>,
 }
 
 /// Widens and narrows [`Calls`]. In a pattern, `*` stands for any text.

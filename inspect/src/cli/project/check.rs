@@ -32,5 +32,5 @@ pub fn run(args: &CheckArgs) -> Result<u8> {
     let missing = || format!("there is no {} in this folder or above it; `inspect init` writes one", file::NAME);
     let path = args.file.clone().or_else(file::find).with_context(missing)?;
     let document = Document { path: &path, text: &read_text(&path)? };
-    Invocation { document, given: &args.flags.0, variables: &Default::default() }.run(&mut |_| {})
+    Invocation { document, given: &args.flags.0, variables: &Default::default() }.run(None)
 }

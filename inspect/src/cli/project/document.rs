@@ -63,6 +63,16 @@ impl<'d> Member<'d> {
     pub fn json(&self) -> Result<Value, Error> {
         json(&self.value).ok_or_else(|| self.problem("JSON has no such number"))
     }
+
+    /// Each table of an array of tables: its heading, and its members.
+    pub fn tables(&self) -> Option<Vec<(Member<'d>, Vec<Member<'d>>)>> {
+        let table = |item: &toml::Spanned<DeValue<'d>>| {
+            let (name, value) = (self.name.clone(), item.get_ref().clone());
+            let members = self.document.members_of(value.as_table()?);
+            Some((Member { document: self.document, offset: item.span().start, name, value }, members))
+        };
+        self.value.as_array()?.iter().map(table).collect()
+    }
 }
 
 fn json(value: &DeValue) -> Option<Value> {

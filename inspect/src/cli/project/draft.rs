@@ -9,6 +9,8 @@ use super::document::inline;
 use super::file::FORMAT;
 use super::keys::{self, COMMAND, Setting, URL};
 
+pub const CONTRACT: &str = "inspect.contract.json";
+
 const CASE: &str = r#"
 # No tool is called unless you say so: with `call-read-only = true`, or with cases of your own.
 # [[case]]
@@ -61,7 +63,7 @@ impl Draft {
         Ok(Self { lines: reach.into_iter().chain(others).filter_map(line).collect(), references })
     }
 
-    pub fn text(&self, is_mcp: bool) -> String {
+    pub fn text(&self, is_mcp: bool, has_contract: bool) -> String {
         let mut text = format!(
             "# `inspect check` does what this file says. Any option of `inspect check --help` is a key.\n\
              format = {FORMAT}\n\n\
@@ -70,6 +72,13 @@ impl Draft {
              allow-inherited = true\n",
             self.lines
         );
+        if has_contract {
+            text += &format!(
+                "\n# A change that breaks callers fails the run. If you meant it, write the contract again:\n\
+                 # inspect check --write-contract {CONTRACT}\n\
+                 contract = \"{CONTRACT}\"\n"
+            );
+        }
         if is_mcp {
             text += CASE;
         }

@@ -3,19 +3,24 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 
-use inspect::Error;
+use inspect::checks::mcp::Case;
 use inspect::fleet::Resolver;
+use inspect::{Error, Selection};
 use serde_json::Value;
 
+use super::cases;
 use super::document::{Document, Member};
 use super::keys::{self, COMMAND, Key, Setting, URL};
 
 pub const NAME: &str = "inspect.toml";
+/// What the file is to a command that uses it.
+pub const ROLE: &str = "the project file";
 pub const FORMAT: u64 = 1;
 
 pub struct Project {
     pub path: PathBuf,
     pub settings: Vec<Setting>,
+    pub cases: Vec<Case>,
     /// The values of the variables that went into it, where they may be secret.
     pub secrets: Vec<String>,
 }
@@ -42,16 +47,19 @@ impl Project {
         if let Some(format) = members.iter().find(|member| member.name == "format")
             && format.json()? != FORMAT
         {
-            return Err(
-                format.problem(format!("this inspect reads format {FORMAT}; a later one needs a newer inspect"))
-            );
+            return Err(format.problem(format!("this inspect reads only `format = {FORMAT}`, without quotes")));
         }
         let mut resolver = Resolver::new(std::path::absolute(folder.join(".")).unwrap_or_default(), true);
         resolver.fallbacks = variables.clone();
-        let mut project = Self { path: document.path.into(), settings: Vec::new(), secrets: Vec::new() };
+        let mut project =
+            Self { path: document.path.into(), settings: Vec::new(), cases: Vec::new(), secrets: Vec::new() };
         for member in &members {
             let values = match (member.name.as_str(), keys.iter().find(|key| key.name() == member.name)) {
                 ("format", _) => continue,
+                (cases::KEY, _) => {
+                    project.cases = cases::read(member, &mut resolver)?;
+                    continue;
+                }
                 (name, _) if is_overridden(name) => continue,
                 (URL, _) => url(&member.json()?, &mut resolver).map(|url| vec![url]),
                 (COMMAND, _) => command(&member.json()?, &mut resolver),
@@ -61,18 +69,24 @@ impl Project {
             let values = values.map_err(|cause| member.problem(cause))?;
             project.settings.push(Setting { name: member.name.clone(), values });
         }
+        for member in members.iter().filter(|member| cases::SELECTORS.contains(&member.name.as_str())) {
+            let lists = project.settings.iter().filter(|setting| setting.name == member.name);
+            let names: Vec<_> = lists.flat_map(|list| cases::selected(&list.values, &project.cases)).collect();
+            Selection::new(&names, &[])
+                .map_err(|unknown| member.problem(format!("no check, rule or case is named `{}`", unknown.0)))?;
+        }
         project.secrets = resolver.secrets;
         Ok(project)
     }
 }
 
 fn unknown(member: &Member, keys: &[Key]) -> Error {
-    member.unknown(keys.iter().map(Key::name).chain([URL, COMMAND, "format", "case"]), "")
+    member.unknown(keys.iter().map(Key::name).chain([URL, COMMAND, "format", cases::KEY]), "")
 }
 
 fn url(value: &Value, resolver: &mut Resolver) -> Result<String, String> {
     let url = resolver.expand(value.as_str().ok_or("expected text")?)?;
-    let parsed = url::Url::parse(&url.replace(inspect::served::PORT, "1"));
+    let parsed = url::Url::parse(&url.replace(inspect::PORT, "1"));
     parsed.map(|_| url).map_err(|error| format!("the URL is malformed: {error}"))
 }
 

@@ -2,16 +2,19 @@
 
 use std::path::Path;
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
+use inspect::FullReport;
+use inspect::checks::mcp::contract::Collector;
 use inspect::files::Pending;
 use inspect::fleet::Unresolved;
 
 use super::discover;
 use super::document::Document;
-use super::draft::Draft;
+use super::draft::{CONTRACT, Draft};
 use super::file::NAME;
 use super::invocation::Invocation;
 use super::keys::Flags;
+use crate::cli::contract;
 use crate::cli::print::{self, complain};
 
 #[derive(clap::Args)]
@@ -42,20 +45,37 @@ pub fn run(args: &InitArgs) -> Result<u8> {
     let is_for_this_run = |name: &str| ["json", "verbose"].contains(&name);
     let (given, kept): (Vec<_>, Vec<_>) = args.flags.0.iter().cloned().partition(|flag| is_for_this_run(&flag.name));
     let draft = Draft::new(server, &kept)?;
-    let (document, variables) = (Document { path, text: &draft.text(false) }, &draft.references.values);
-    let mut protocol = None;
-    let code = Invocation { document, given: &given, variables }
-        .run(&mut |report| protocol = report.reason.is_none().then(|| report.protocol.clone()));
-    let Some(protocol) = protocol.filter(|_| code.is_ok()) else {
+    // A contract that is already there is the project's own, so the run is held to it.
+    let has_contract = Path::new(CONTRACT).symlink_metadata().is_ok();
+    let text = draft.text(false, has_contract);
+    let invocation =
+        Invocation { document: Document { path, text: &text }, given: &given, variables: &draft.references.values };
+    let mut judged = None;
+    let mut keep =
+        |report: &FullReport, offered| judged = report.reason.is_none().then(|| (report.protocol == "mcp", offered));
+    let code = invocation.run(Some(&mut keep)).context("nothing was written")?;
+    let Some((is_mcp, offered)) = judged else {
         let advice = source.map(|_| "; if the server is started otherwise, type `inspect init [URL] -- COMMAND`");
-        let code = code.map_err(|error| error.context("nothing was written"))?;
         complain(&format!("nothing was written{}", advice.unwrap_or_default()));
         return Ok(code);
     };
-    file.write(draft.text(protocol == "mcp").as_bytes())?;
+    let is_new = is_mcp && !has_contract && write_contract(offered)?;
+    file.write(draft.text(is_mcp, has_contract || is_new).as_bytes())?;
+    let written = if is_new { format!("{NAME} and {CONTRACT}") } else { NAME.into() };
     let has_json = given.iter().any(|flag| flag.name == "json" && flag.values == ["true"]);
-    (if has_json { print::err } else { print::out })(&next_steps(NAME, &draft.text(false)));
-    code
+    (if has_json { print::err } else { print::out })(&next_steps(&written, &text));
+    Ok(code)
+}
+
+/// Says whether the server showed all that it offers.
+fn write_contract(offered: Collector) -> Result<bool> {
+    match contract::text_of(offered, None) {
+        Ok(text) => Ok(Pending::new(Path::new(CONTRACT))?.write(text.as_bytes()).map(|()| true)?),
+        Err(why) => {
+            complain(&format!("{CONTRACT} was not written: {why}"));
+            Ok(false)
+        }
+    }
 }
 
 fn next_steps(written: &str, text: &str) -> String {
@@ -73,7 +93,8 @@ fn next_steps(written: &str, text: &str) -> String {
         _ => None,
     };
     let step = runner.map_or("inspect check".into(), |runner| format!("{runner} inspect-prober check"));
-    let mut text = format!("\nWrote {written}. Commit that, and add this step to your CI:\n\n    - run: {step}\n");
+    let mut text =
+        format!("\nWrote {written}. Commit what is new, and add this step to your CI:\n\n    - run: {step}\n");
     if !variables.is_empty() {
         text += "      env:\n";
         text.extend(variables.iter().map(|name| format!("        {name}: ${{{{ secrets.{name} }}}}\n")));

@@ -4,14 +4,15 @@ use std::collections::BTreeMap;
 
 use anyhow::{Result, anyhow, bail};
 use clap::{Command, FromArgMatches};
-use inspect::FullReport;
+use inspect::Protocol;
 use inspect::files::problem;
 
+use super::cases;
 use super::document::Document;
 use super::file::{self, Project};
 use super::keys::{self, COMMAND, Setting, URL};
 use crate::cli::args::{HttpArgs, StdioArgs};
-use crate::cli::judging::{self, Job};
+use crate::cli::judging::{self, Job, OnReport};
 use crate::cli::print::complain;
 
 /// A reproduce command sets these itself, or does without them.
@@ -36,14 +37,17 @@ fn conflict(command: &Command, one: &str, other: &str) -> bool {
 }
 
 impl Invocation<'_> {
-    /// Returns the exit status. `on_report` sees the report before it is shown.
-    pub fn run(&self, on_report: &mut dyn FnMut(&FullReport)) -> Result<u8> {
+    /// Returns the exit status.
+    pub fn run(&self, on_report: Option<OnReport>) -> Result<u8> {
         let names_server = |name: &str| [URL, COMMAND].contains(&name);
         let http = keys::http();
         let is_overridden =
             |key: &str| self.given.iter().any(|flag| flag.name == key || conflict(&http, &flag.name, key));
         let project = Project::parse(self.document, is_overridden, self.variables)?;
         let mut settings = [project.settings, self.given.to_vec()].concat();
+        for setting in settings.iter_mut().filter(|setting| cases::SELECTORS.contains(&setting.name.as_str())) {
+            setting.values = cases::selected(&setting.values, &project.cases);
+        }
         let (url, command) = (find(&settings, URL).cloned(), find(&settings, COMMAND).cloned());
         if url.is_none() && command.is_none() {
             bail!(problem(&project.path, r#"it names no server: add command = ["…"], url = "…", or both"#));
@@ -79,8 +83,12 @@ impl Invocation<'_> {
         };
         let secrets = project.secrets.iter().chain(self.variables.values());
         secrets.for_each(|secret| job.settings.options.cleaner.hide(secret));
-        (job.target.invocation, job.target.flags) = (Some(self.repeated()), Vec::new());
-        job.uses = job.uses.reading("the project file", [&project.path]);
+        // A server that is not taken for an MCP one must not pass by that.
+        if !project.cases.is_empty() && *job.settings.options.protocol.get_or_insert(Protocol::Mcp) != Protocol::Mcp {
+            bail!(problem(&project.path, "only an MCP server has cases: leave out `protocol`"));
+        }
+        (job.settings.cases, job.repeated) = (project.cases, Some(self.repeated()));
+        job.uses = job.uses.reading(file::ROLE, [&project.path]);
         judging::judge(job, &args, on_report)
     }
 

@@ -110,7 +110,8 @@ impl Key {
     }
 
     fn is_for_reaching(&self) -> bool {
-        let is_general = self.0.get_help_heading().is_some_and(|heading| ["Probes", "Checks"].contains(&heading));
+        let is_general =
+            self.0.get_help_heading().is_some_and(|heading| ["Probes", "Checks", "Contract"].contains(&heading));
         ["protocol", "json", "verbose"].contains(&self.name())
             || !is_general && !self.is_output() && self.name() != "interactive"
     }

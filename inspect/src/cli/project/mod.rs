@@ -1,5 +1,6 @@
 //! `inspect.toml`: `init` writes it, and `check` does what it says.
 
+mod cases;
 pub mod check;
 mod discover;
 mod document;
@@ -8,4 +9,5 @@ mod file;
 pub mod init;
 mod invocation;
 mod keys;
+pub mod save;
 mod schema;

@@ -2,6 +2,7 @@
 
 use serde_json::{Value, json};
 
+use super::cases;
 use super::file::{FORMAT, NAME};
 use super::keys::{self, COMMAND, Key, URL};
 
@@ -14,6 +15,17 @@ pub fn of_project_file() -> Value {
             "type": "array",
             "items": {"type": ["string", "number"]},
             "minItems": 1,
+        },
+        cases::KEY: {
+            "description": "Calls of your own, made once and in order, with what each must give",
+            "type": "array",
+            "items": {
+                "type": "object",
+                "properties": cases::keys(),
+                "additionalProperties": false,
+                "required": ["name"],
+                "oneOf": [{"required": ["tool"]}, {"required": ["prompt"]}, {"required": ["resource"]}],
+            },
         },
     });
     keys::all().iter().for_each(|key| properties[key.name()] = of_key(key));

@@ -11,7 +11,7 @@ use std::cell::RefCell;
 use std::io::IsTerminal;
 use std::path::Path;
 
-use anyhow::Result;
+use anyhow::{Context, Result};
 use inspect::checks::clean::counted;
 use inspect::checks::detect::{self, Found};
 use inspect::checks::engine::skip::SkipKind;
@@ -23,6 +23,7 @@ use inspect::recording::Recorder;
 use inspect::{Level, Selection, Settings, Target, Verdict};
 
 use super::print::{self, complain};
+use super::project::save;
 use super::uses::Uses;
 use console::{Console, Offline};
 use input::Input;
@@ -35,9 +36,10 @@ wire            show the last exchange
 stderr          show the end of the provider's stderr
 restart         start the provider again
 save FILE       write this session as a recording
+case NAME       MCP: add the last call to inspect.toml
 quit";
 const MAX_MISTAKES: usize = 10;
-const COMMANDS: [&str; 8] = ["help", "raw", "check", "wire", "stderr", "restart", "save", "quit"];
+const COMMANDS: [&str; 9] = ["help", "raw", "check", "wire", "stderr", "restart", "save", "case", "quit"];
 
 enum Next {
     Restart,
@@ -167,6 +169,7 @@ impl Prompt<'_> {
                 let tail = evidence::stderr_tail(&session.link.stderr(), &session.options.cleaner);
                 Ok(tail.unwrap_or("(nothing)".into()))
             }
+            "case" => self.save_case(rest).map_err(|error| error.to_string()),
             "save" if rest.is_empty() => Err("usage: save FILE".into()),
             "save" => self.save(Path::new(rest)).map(|()| format!("saved {rest}")).map_err(|error| error.to_string()),
             _ => match console.run(command, rest, self.screen) {
@@ -200,6 +203,12 @@ impl Prompt<'_> {
     fn save(&self, path: &Path) -> Result<()> {
         self.uses.clone().writing("save", [path]).check()?;
         Ok(self.screen.borrow_mut().recorder.save(&Pending::new(path)?)?)
+    }
+
+    fn save_case(&self, name: &str) -> Result<String> {
+        let screen = self.screen.borrow();
+        let call = screen.last_call.as_ref().context("there is no call to save: make one first")?;
+        save::case(self.uses, name, call, &screen.cleaner)
     }
 
     fn show_findings(&mut self, session: &mut Session) {

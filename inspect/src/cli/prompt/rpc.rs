@@ -20,6 +20,8 @@ const LIST_COMMANDS: [&str; 4] = ["tools", "resources", "templates", "prompts"];
 
 fn show_reply(exchange: &Exchange, screen: &RefCell<Screen>) {
     let reply = reply_to(exchange);
+    let call = exchange.sent.first().filter(|_| reply.exists());
+    screen.borrow_mut().last_call = call.map(|call| [call.body.json().to_value(), reply.to_value()]);
     screen.borrow_mut().json(if reply.get("result").exists() { reply.get("result") } else { reply });
     screen.borrow_mut().cost(exchange);
 }

@@ -8,6 +8,7 @@ use inspect::checks::evidence;
 use inspect::checks::json::Node;
 use inspect::checks::transcript::{Entry, Event, Exchange};
 use inspect::recording::Recorder;
+use serde_json::Value;
 
 use super::input::Printer;
 use crate::cli::print;
@@ -21,11 +22,13 @@ pub struct Screen<'r> {
     /// Output then has to go above the line that is being typed.
     pub is_prompting: bool,
     pub last_exchange: String,
+    /// The last call that was typed, and its reply, if it got one.
+    pub last_call: Option<[Value; 2]>,
 }
 
 impl<'r> Screen<'r> {
     pub fn new(cleaner: Cleaner, recorder: &'r mut Recorder, printer: Option<Printer>) -> Self {
-        Self { cleaner, recorder, printer, is_prompting: false, last_exchange: String::new() }
+        Self { cleaner, recorder, printer, is_prompting: false, last_exchange: String::new(), last_call: None }
     }
 
     /// Shows text whose provider parts are already clean.

@@ -6,6 +6,7 @@ pub mod caching;
 pub mod calls;
 pub mod cancellation;
 pub mod capabilities;
+pub mod cases;
 pub mod completion;
 pub mod contract;
 pub mod headers;

@@ -1,0 +1,113 @@
+//! The `[[case]]` tables of the project file.
+
+use inspect::Error;
+use inspect::Selection;
+use inspect::checks::engine::rule::CASES;
+use inspect::checks::mcp::{Case, Item};
+use inspect::checks::run::catalog;
+use inspect::fleet::Resolver;
+use serde_json::{Value, json};
+
+use super::document::Member;
+
+pub const KEY: &str = "case";
+/// The keys that may name a case.
+pub const SELECTORS: [&str; 2] = ["only", "skip"];
+const MAX_NAME_CHARS: usize = 100;
+
+/// The keys of a case, as JSON Schema.
+pub fn keys() -> Value {
+    let of = |kind: Value, description: &str| json!({"type": kind, "description": description});
+    let text = |description| of("string".into(), description);
+    json!({
+        "name": text("What reports, --only and --skip call it"),
+        "tool": text("The tool to call"),
+        "prompt": text("The prompt to get"),
+        "resource": text("The URI to read"),
+        "arguments": of(json!(["object", "string"]), "A table, or JSON as text where a null is needed"),
+        "result": of(json!(["object", "string"]), "What it names must match; other members are free"),
+        "contains": of(json!(["string", "array"]), "Must be in the text content"),
+        "is-error": of("boolean".into(), "Expects isError: true or a protocol error, which otherwise fail the case"),
+    })
+}
+
+pub fn read(list: &Member, resolver: &mut Resolver) -> Result<Vec<Case>, Error> {
+    let mut cases: Vec<Case> = Vec::new();
+    for (heading, members) in list.tables().ok_or_else(|| list.problem("write [[case]] above each case"))? {
+        let case = one(&heading, &members, resolver)?;
+        let own = Selection::name_of_case(CASES, &case.name);
+        if cases.iter().any(|known| Selection::name_of_case(CASES, &known.name) == own) {
+            return Err(heading.problem(format!("an earlier case is named {:?} too", case.name)));
+        }
+        cases.push(case);
+    }
+    Ok(cases)
+}
+
+pub fn check_name(name: &str) -> Result<(), String> {
+    if name.is_empty()
+        || name.trim() != name
+        || name.chars().count() > MAX_NAME_CHARS
+        || name.contains(char::is_control)
+    {
+        return Err(format!("a name is one line of 1 to {MAX_NAME_CHARS} characters, with no space at either end"));
+    }
+    let is_taken = catalog::find_check(name).is_some() || catalog::find_rule(name).is_some();
+    if is_taken { Err(format!("{name:?} is the name of a check or a rule")) } else { Ok(()) }
+}
+
+fn text(member: &Member) -> Result<String, Error> {
+    member.json()?.as_str().map(str::to_owned).ok_or_else(|| member.problem("expected text in quotes"))
+}
+
+/// JSON that is given as text is taken as it stands.
+fn object(member: &Member, resolver: Option<&mut Resolver>) -> Result<Value, Error> {
+    let value = match (member.json()?, resolver) {
+        (Value::String(text), _) => serde_json::from_str(&text).unwrap_or_default(),
+        (table, Some(resolver)) => resolver.expand_within(&table).map_err(|cause| member.problem(cause))?,
+        (table, None) => table,
+    };
+    Some(value).filter(Value::is_object).ok_or_else(|| member.problem("expected a table, or a JSON object as text"))
+}
+
+fn one(heading: &Member, members: &[Member], resolver: &mut Resolver) -> Result<Case, Error> {
+    let (keys, get) = (keys(), |name: &str| members.iter().find(|member| member.name == name));
+    if let Some(unknown) = members.iter().find(|member| keys.get(&member.name).is_none()) {
+        let known = keys.as_object().into_iter().flat_map(|keys| keys.keys()).map(String::as_str);
+        return Err(unknown.unknown(known, " of a case (other keys go above the first [[case]])"));
+    }
+    let uses = match ["tool", "prompt", "resource"].map(get) {
+        [Some(tool), None, None] => Item::Tool(text(tool)?),
+        [None, Some(prompt), None] => Item::Prompt(text(prompt)?),
+        [None, None, Some(uri)] => Item::Resource(resolver.expand(&text(uri)?).map_err(|cause| uri.problem(cause))?),
+        _ => return Err(heading.problem("it needs exactly one of `tool`, `prompt` and `resource`")),
+    };
+    let name = get("name").ok_or_else(|| heading.problem("it needs a `name`"))?;
+    let mut case = Case::new(text(name)?, uses);
+    check_name(&case.name).map_err(|cause| name.problem(cause))?;
+    if let Some(arguments) = get("arguments").filter(|_| matches!(case.uses, Item::Resource(_))) {
+        return Err(arguments.problem("a resource takes none"));
+    }
+    case.arguments = get("arguments").map(|arguments| object(arguments, Some(resolver))).transpose()?;
+    case.expects.result = get("result").map(|result| object(result, None)).transpose()?;
+    if let Some(contains) = get("contains") {
+        let parts = contains.json().map(|parts| if parts.is_array() { parts } else { json!([parts]) })?;
+        case.expects.contains = serde_json::from_value(parts)
+            .map_err(|_| contains.problem("expected text in quotes, or a list of such"))?;
+    }
+    if let Some(is_error) = get("is-error") {
+        case.expects.is_error = is_error.json()?.as_bool().ok_or_else(|| is_error.problem("expected true or false"))?;
+    }
+    Ok(case)
+}
+
+/// The values of `--only` or `--skip`, with each case named as a selection knows it.
+pub fn selected(names: &[String], cases: &[Case]) -> Vec<String> {
+    let mut cases: Vec<_> = cases.iter().collect();
+    // The commas in a name have split it, and a piece may be the name of another case.
+    cases.sort_by_key(|case| std::cmp::Reverse(case.name.len()));
+    let joined = cases.iter().fold(format!(",{},", names.join(",")), |joined, case| {
+        joined.replace(&format!(",{},", case.name), &format!(",{},", Selection::name_of_case(CASES, &case.name)))
+    });
+    joined.split(',').filter(|name| !name.is_empty()).map(str::to_owned).collect()
+}

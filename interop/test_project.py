@@ -1,0 +1,38 @@
+"""`init` and then `check` pass on a sound server of each SDK, and a case can tell a wrong answer."""
+
+import json
+
+import pytest
+from support import INSPECT, failed, run
+from test_sdks import SERVERS
+
+URLS = {"stdio": [], "http": ["http://127.0.0.1:{port}/mcp"]}
+CASES = """
+[[case]]
+name = "adds"
+tool = "add"
+arguments = { a = 1, b = 2 }
+contains = "3"
+
+[[case]]
+name = "wrong on purpose"
+tool = "add"
+arguments = { a = 1, b = 2 }
+contains = "4"
+"""
+
+
+@pytest.mark.parametrize("transport", URLS)
+@pytest.mark.parametrize("name", ["typescript1", "typescript2", "python1", "python2", "fastmcp", "rust"])
+def test_a_new_project_passes_its_gate(name, transport, tmp_path):
+    # FastMCP would ask PyPI for a newer version of itself.
+    flags = ["--start-timeout", "120", "--env", "FASTMCP_CHECK_FOR_UPDATES=off"]
+    for words in (["init", *flags, *URLS[transport], "--", *SERVERS[name][0]], ["check"]):
+        done = run(INSPECT, *words, cwd=tmp_path)
+        assert done.returncode == 0, done.stdout + done.stderr
+    assert "add" in (tmp_path / "inspect.contract.json").read_text()
+    with (tmp_path / "inspect.toml").open("a") as file:
+        file.write(CASES)
+    report = json.loads(run(INSPECT, "check", "--json", "--only", "user-cases", cwd=tmp_path).stdout)
+    assert failed(report) == {"wrong on purpose"}
+    assert [check["status"] for check in report["checks"] if check["name"] == "adds"] == ["pass"]
