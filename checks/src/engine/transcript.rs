@@ -117,7 +117,7 @@ pub struct RequestHead {
     pub anonymous: bool,
 }
 
-/// Names are lower case.
+/// Names are lower case, except in the probe that tries capitals.
 #[derive(Debug, Clone, Default, Serialize, Deserialize)]
 pub struct Headers(pub Vec<(String, String)>);
 

@@ -1,7 +1,9 @@
 //! An MCP server for all five revisions, over stdio, Streamable HTTP and HTTP+SSE.
 
 mod app_faults;
+pub mod asking;
 mod contract_faults;
+mod details;
 pub mod faults;
 mod features;
 mod http;
@@ -31,6 +33,8 @@ pub fn modes() -> impl Iterator<Item = &'static Mode<Edit>> {
     rpc::faults::SHARED
         .iter()
         .chain(faults::TABLES.iter().copied().flatten())
+        .chain(asking::ASKING)
+        .chain(details::DETAILS)
         .chain(http_faults::HTTP)
         .chain(app_faults::APPS)
         .chain(contract_faults::CONTRACT)
@@ -148,11 +152,9 @@ impl Server {
             _ if !level.is_null() && !LEVELS.iter().any(|known| level == known) => Err(invalid("no such level")),
             "server/discover" => Ok(json!({"supportedVersions": [STATELESS], "capabilities": capabilities(STATELESS)})),
             "subscriptions/listen" => {
-                let granted = if params["notifications"]["toolsListChanged"] == true {
-                    json!({"toolsListChanged": true})
-                } else {
-                    json!({})
-                };
+                let asked = |kind| Some((kind, params["notifications"].get(kind)?.clone()));
+                let granted: Value =
+                    ["toolsListChanged", "resourceSubscriptions"].into_iter().filter_map(asked).collect();
                 let params = json!({"notifications": granted, "_meta": {"io.modelcontextprotocol/subscriptionId": request["id"]}});
                 before.push(notification("notifications/subscriptions/acknowledged", params));
                 return None;

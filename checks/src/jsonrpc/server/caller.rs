@@ -70,6 +70,11 @@ pub trait Caller<'a> {
         None
     }
 
+    /// A notification to send ahead of that result.
+    fn report_on(&self, _request: Node) -> Option<Value> {
+        None
+    }
+
     fn send(&mut self, exchange: &mut Exchange, body: Body) -> u32 {
         let head = self.head(&body);
         self.parts().0.send_with(exchange, body, head)
@@ -98,6 +103,9 @@ pub trait Caller<'a> {
             match next_request(&Matched::new(exchange, ledger)).filter(|_| reached) {
                 Some(request) => {
                     let request = Node::root(&request);
+                    if let Some(report) = self.report_on(request) {
+                        self.send(exchange, (&report).into());
+                    }
                     self.send(exchange, (&answer(request, self.serve(request))).into())
                 }
                 None => return reached,

@@ -1,7 +1,8 @@
 use crate::engine::judge::{Audit, Fault};
+use crate::json::Node;
 use crate::jsonrpc::matching::{Incoming, Kind, Matched};
 use crate::mcp::surface::survey::Survey;
-use crate::mcp::wire::messages::client_capability;
+use crate::mcp::wire::input::{client_capability, lacking};
 use crate::mcp::wire::revisions::Feature;
 
 rules! {
@@ -41,15 +42,13 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
 fn audit_negotiated(survey: &Survey, message: &Incoming, audit: &mut Audit) {
     let (node, method) = (message.node.get("method"), message.method());
     let changed = method.strip_prefix("notifications/").and_then(|rest| rest.strip_suffix("/list_changed"));
+    let lacked = lacking(survey.revision, Node::root(&survey.client_capabilities), message.node);
     let (is_negotiated, fix) = match (changed, client_capability(method)) {
         (Some(feature @ ("tools" | "resources" | "prompts")), _) => (
             survey.capability(feature).get("listChanged").is_true(),
             "Declare `listChanged: true` for that list, or do not announce its changes.",
         ),
-        (_, Some(capability)) => (
-            !survey.client_capabilities[capability].is_null(),
-            "Check the client's capabilities before sending it a request.",
-        ),
+        (_, Some(_)) => (lacked.is_none(), "Check the client's capabilities before sending it a request."),
         _ if method == "notifications/resources/updated" => (
             survey.capability("resources").get("subscribe").is_true(),
             "Declare `subscribe: true` under `resources`, or do not announce updates.",
@@ -58,6 +57,7 @@ fn audit_negotiated(survey: &Survey, message: &Incoming, audit: &mut Audit) {
     };
     let rule = if survey.has(Feature::StrictNegotiation) { &NEGOTIATED } else { &NEGOTIATED_EARLY };
     audit.expect(rule, is_negotiated, || {
-        Fault::at(node, format!("it sent {method}, whose capability was not declared")).cause(method).fix(fix)
+        let nested = lacked.filter(|name| name.contains('.')).map_or(String::new(), |name| format!(" `{name}`"));
+        Fault::at(node, format!("it sent {method}, whose capability{nested} was not declared")).cause(method).fix(fix)
     });
 }

@@ -6,6 +6,7 @@ use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::messages::{is_complete, is_meta_key};
 use crate::mcp::wire::revisions::Feature;
 use crate::mcp::wire::shapes::{SHAPES, misfits};
+use crate::mcp::wire::trace::lacking_form;
 
 rules! {
     pub SHAPE: Error "M-shape", "schema",
@@ -13,10 +14,11 @@ rules! {
         "Correct the member that the finding names. Leave an optional member out instead of sending null.";
     pub META_KEY: Error "M-meta-key" [Feature::MetaKeys], "basic/index, _meta",
         "A `_meta` key is an optional dotted prefix with a slash, and a name that starts and ends with a letter or \
-         digit.",
+         digit. From 2026-07-28, `traceparent`, `tracestate` and `baggage` have the formats of the W3C.",
         "Name it like `com.example/trace-id`.";
-    pub REQUEST_ID: Error "M-request-id" [Feature::ServerRequests], "basic/index, Requests",
-        "The server's own requests have a string or integer id that it has not used before.",
+    pub REQUEST_ID: Error "M-request-id" [Feature::ServerRequests],
+        "basic/index, Requests; basic/utilities/cancellation",
+        "The server's own requests have a string or integer id that it has not used before, and it cancels no others.",
         "Take ids from a counter.";
     pub NO_REQUESTS: Error "M-no-requests" [!Feature::ServerRequests],
         "basic/transports/stdio; basic/transports/streamable-http",
@@ -35,9 +37,14 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
             &SHAPE,
             found.into_iter().filter(|m| !JUDGED_ELSEWHERE.contains(&m.node.key())).map(|m| m.fault()),
         );
-        audit_meta(call.result(), 4, audit);
+        audit_meta(survey, call.result(), 4, audit);
     }
-    matched.initiatives().for_each(|message| audit_initiative(survey, message, audit));
+    for message in matched.initiatives() {
+        audit_initiative(survey, message, audit);
+        if message.method() == "notifications/cancelled" {
+            audit_cancellation(survey, matched, message, audit);
+        }
+    }
     if matched.requests().any(|call| call.reply.exists()) {
         let requests = matched.initiatives().filter(|message| message.is_request());
         audit.expect_none(
@@ -63,7 +70,7 @@ fn shape_of<'e>(survey: &Survey, call: &Call<'e>) -> &'e str {
 
 fn audit_initiative(survey: &Survey, message: &Incoming, audit: &mut Audit) {
     let (id, params, method) = (message.node.get("id"), message.node.get("params"), message.method());
-    audit_meta(params, 1, audit);
+    audit_meta(survey, params, 1, audit);
     if method.starts_with("notifications/") {
         let needs_params = params.exists() || SHAPES.find(method).is_some();
         let found = if needs_params { misfits(survey.revision, method, params) } else { Vec::new() };
@@ -81,18 +88,36 @@ fn audit_initiative(survey: &Survey, message: &Incoming, audit: &mut Audit) {
 }
 
 /// Looks for `_meta` where the protocol puts it, and not inside schemas or data.
-fn audit_meta(node: Node, depth: usize, audit: &mut Audit) {
+fn audit_meta(survey: &Survey, node: Node, depth: usize, audit: &mut Audit) {
     for entry in node.get("_meta").members() {
         audit.expect(&META_KEY, is_meta_key(entry.key()), || {
             Fault::at(entry, format!("the _meta key {:?} is malformed", entry.key())).cause("")
         });
+        if let Some(form) = lacking_form(entry.key(), entry.str()).filter(|_| survey.has(Feature::TraceContext)) {
+            let fault = Fault::at(entry, format!("`{}` is malformed", entry.key())).expected(form);
+            audit
+                .broke(&META_KEY, fault.fix("Let your tracing library's propagator write the value, or leave it out."));
+        }
     }
     if depth > 1 {
         let parts =
             ["tools", "resources", "resourceTemplates", "prompts", "contents", "messages", "content", "resource"]
                 .map(|m| node.get(m));
         for part in parts.into_iter().filter(|part| part.exists()) {
-            part.items().chain([part]).for_each(|inner| audit_meta(inner, depth - 1, audit));
+            part.items().chain([part]).for_each(|inner| audit_meta(survey, inner, depth - 1, audit));
         }
+    }
+}
+
+/// Over HTTP a request may have gone to a stream that was not open, so only the client's own id shows the fault.
+fn audit_cancellation(survey: &Survey, matched: &Matched, message: &Incoming, audit: &mut Audit) {
+    let (id, own) = (message.node.get("params").get("requestId"), &survey.notes.borrow().request_ids);
+    let is_the_clients = |call: &Call| call.sent.channel == message.channel && call.id().value() == id.value();
+    if id.exists() && own.len() < MAX_REMEMBERED_IDS && (message.channel == 0 || matched.requests().any(is_the_clients))
+    {
+        audit.expect(&REQUEST_ID, own.contains(&fingerprint(id.value())), || {
+            Fault::at(id, format!("it cancelled {id}, which is no request of its own"))
+                .fix("To give up on a request of the client, answer it with an error.")
+        });
     }
 }

@@ -7,6 +7,7 @@ pub mod capabilities;
 pub mod completion;
 pub mod failures;
 pub mod http;
+pub mod input;
 pub mod lifecycle;
 pub mod logging;
 pub mod messages;

@@ -1,5 +1,8 @@
+use super::tasks::FINAL_STATES;
+use crate::basics::fingerprint::fingerprint;
 use crate::engine::judge::{Audit, Fault};
 use crate::jsonrpc::matching::Matched;
+use crate::mcp::surface::notes::Notes;
 use crate::mcp::surface::survey::Survey;
 
 rules! {
@@ -10,7 +13,7 @@ rules! {
 }
 
 pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
-    let tokens = &mut survey.notes.borrow_mut().progress;
+    let Notes { progress: tokens, task_tokens, .. } = &mut *survey.notes.borrow_mut();
     let asked: Vec<_> = matched
         .calls
         .iter()
@@ -18,7 +21,16 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         .filter(|(_, token)| token.exists())
         .collect();
     tokens.extend(asked.iter().map(|(_, token)| (token.to_string(), (None, None))));
+    for (call, token) in &asked {
+        let task = call.result().get("task").get("taskId").str();
+        task_tokens.extend(task.map(|id| (fingerprint(id), token.to_string())));
+    }
     for message in &matched.incoming {
+        let state = message.node.get(if message.is_response() { "result" } else { "params" });
+        let ended = state.get("taskId").str().filter(|_| FINAL_STATES.iter().any(|last| state.get("status").is(last)));
+        if let Some((_, answered_on)) = ended.and_then(|id| tokens.get_mut(task_tokens.get(&fingerprint(id))?)) {
+            *answered_on = Some(message.channel);
+        }
         // A task outlives the response that creates it.
         let ends = asked.iter().find(|(call, _)| {
             std::ptr::eq(call.reply.anchor(), message.node.anchor()) && !call.result().get("task").exists()
@@ -38,7 +50,7 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
             ),
             // Between two streams there is no order to judge.
             Some((_, answered_on)) if *answered_on == Some(message.channel) => Some(
-                Fault::at(token, "progress came after the response")
+                Fault::at(token, "progress came after the response, or after the end of its task")
                     .cause("late")
                     .fix("Wait until the last progress notification is sent, then return the result."),
             ),

@@ -23,6 +23,7 @@ rules! {
 }
 
 pub const ACK: &str = "notifications/subscriptions/acknowledged";
+pub const RESOURCES: &str = "resourceSubscriptions";
 pub const KINDS: [(&str, &str); 3] =
     [("tools", "toolsListChanged"), ("prompts", "promptsListChanged"), ("resources", "resourcesListChanged")];
 
@@ -47,7 +48,7 @@ fn audit_notification(survey: &Survey, message: &Incoming, audit: &mut Audit) {
         .iter()
         .find(|(feature, _)| method == format!("notifications/{feature}/list_changed"))
         .map(|(_, kind)| *kind);
-    let kind = changed.or((method == "notifications/resources/updated").then_some("resourceSubscriptions"));
+    let kind = changed.or((method == "notifications/resources/updated").then_some(RESOURCES));
     if kind.is_none() && method != ACK {
         return;
     }
@@ -75,6 +76,10 @@ fn audit_notification(survey: &Survey, message: &Incoming, audit: &mut Audit) {
             &FILTER,
             extra.map(|entry| Fault::at(entry, format!("it acknowledged {}, which was not asked for", entry.key()))),
         );
+        let is_other = |uri: &Node| filter[RESOURCES].as_array().is_some_and(|asked| !asked.contains(uri.anchor()));
+        for uri in params.get("notifications").get(RESOURCES).items().filter(is_other) {
+            audit.broke(&FILTER, Fault::at(uri, format!("it acknowledged {uri}, which was not asked for")));
+        }
         *is_acknowledged = true;
     }
 }

@@ -11,7 +11,7 @@ use crate::mcp::apps::limits::BAD_HEADER;
 use crate::mcp::surface::inventory::Listing;
 use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::revisions::Feature;
-use crate::mcp::wire::tools::{ANNOTATION, is_token, reachable};
+use crate::mcp::wire::tools::{ANNOTATION, fits_a_header, is_token, reachable, referred};
 
 rules! {
     pub SCHEMA: Error "M-schema" [Feature::SchemaDialect], "basic/index, JSON Schema Usage",
@@ -93,8 +93,16 @@ fn audit_schemas(survey: &Survey, tools: &[Node], audit: &mut Audit) {
 }
 
 fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
-    let annotated: Vec<_> =
-        schema::subschemas(schema).map(|part| part.node).filter(|part| part.get(ANNOTATION).exists()).collect();
+    let written = || schema::subschemas(schema).map(|part| part.node);
+    let mut seen = HashSet::new();
+    // A reference may lead to a place where no keyword holds a schema.
+    let targets: Vec<_> = (written().filter_map(|part| referred(schema, part)))
+        .filter(|target| seen.insert(std::ptr::from_ref(target.anchor())))
+        .collect();
+    seen.clear();
+    let annotated: Vec<_> = (written().chain(targets))
+        .filter(|part| part.get(ANNOTATION).exists() && seen.insert(std::ptr::from_ref(part.anchor())))
+        .collect();
     if annotated.is_empty() {
         return;
     }
@@ -102,8 +110,7 @@ fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
         reachable(schema).iter().map(|(property, _)| std::ptr::from_ref(property.anchor())).collect();
     let mut names = HashSet::new();
     for property in annotated {
-        let (name, kind) = (property.get(ANNOTATION), property.get("type"));
-        let mut kinds = kind.str().into_iter().chain(kind.strings()).filter(|kind| *kind != "null");
+        let name = property.get(ANNOTATION);
         let rename = "Name the header with letters, digits and `-`, and differently for each property.";
         let problem = match name.str() {
             Some(text) if !is_token(text) => Some(("is not an HTTP token", rename)),
@@ -111,7 +118,7 @@ fn audit_headers(tool: Node, schema: Node, audit: &mut Audit) {
             Some(_) if !plain.contains(&std::ptr::from_ref(property.anchor())) => {
                 Some(("is not reached through `properties` alone", "Move the annotation to a plain property."))
             }
-            Some(_) => kinds.any(|kind| !["string", "integer", "boolean"].contains(&kind)).then_some((
+            Some(_) => (!fits_a_header(schema, property)).then_some((
                 "is on a type that a header cannot carry",
                 "Make the property a string, an integer or a boolean, or drop the annotation.",
             )),

@@ -9,6 +9,7 @@ use crate::engine::transcript::{Event, Exchange, RequestHead};
 use crate::json::Node;
 use crate::jsonrpc::wire::{METHOD_NOT_FOUND, is_spoken_in, request};
 use crate::mcp::wire::headers::{post_head, session_id_on, stream_head};
+use crate::mcp::wire::input::full_capabilities;
 use crate::mcp::wire::messages::{HEADER_MISMATCH, UNSUPPORTED_VERSION, initialize_params, stateless_meta};
 use crate::mcp::wire::revisions::Feature;
 use crate::mcp::wire::streams::{is_stream, stream_events};
@@ -16,8 +17,10 @@ use crate::settings::{Revision, Revisions};
 
 /// No server can support it, so it has to be countered.
 pub const IMPOSSIBLE: &str = "2099-01-01";
-const DISCOVER_ID: &str = "inspect-discover";
+pub const DISCOVER_ID: &str = "inspect-discover";
 const INITIALIZE_ID: &str = "inspect-initialize";
+const EXITS_ON_DISCOVER: &str = "The server exits on `server/discover`. Its revision allows that, but newer clients \
+    open with this request: answer it with error -32601, and keep running.";
 /// The codes that only the stateless era has.
 const MODERN_CODES: std::ops::RangeInclusive<i128> = UNSUPPORTED_VERSION..=HEADER_MISMATCH;
 
@@ -69,7 +72,7 @@ impl Detection {
 }
 
 fn discover() -> Value {
-    request(DISCOVER_ID, "server/discover", json!({"_meta": stateless_meta(Feature::Stateless.newest())}))
+    request(DISCOVER_ID, "server/discover", json!({"_meta": stateless_meta(Feature::Stateless.newest(), &json!({}))}))
 }
 
 fn response<'e>(exchange: &'e Exchange, id: &str) -> Node<'e> {
@@ -100,11 +103,13 @@ pub fn hello(session: &mut Session, with_discover: bool) -> Exchange {
     if with_discover {
         session.send(&mut exchange, &discover());
     }
-    session.send(&mut exchange, &request(INITIALIZE_ID, "initialize", initialize_params(IMPOSSIBLE)));
+    let params = initialize_params(IMPOSSIBLE, &full_capabilities(Feature::Handshake.newest()));
+    session.send(&mut exchange, &request(INITIALIZE_ID, "initialize", params));
     exchange
 }
 
 /// What the replies to a [`hello`] show. None if the process broke first, or `is_other` came true.
+/// A process that has shaken hands is left running, for a capable client to go on with.
 pub fn await_hello(session: &mut Session, hello: &mut Exchange, is_other: fn(&Exchange) -> bool) -> Option<Detection> {
     let has = |exchange: &Exchange, id| response(exchange, id).exists();
     let is_garbled = |exchange: &Exchange| {
@@ -118,14 +123,19 @@ pub fn await_hello(session: &mut Session, hello: &mut Exchange, is_other: fn(&Ex
     }
     // Replies may overtake each other. Closing the input loses some, so that comes second.
     let is_complete = |hello: &Exchange| hello.sent.len() == 1 || has(hello, DISCOVER_ID);
+    let has_shaken_hands = |hello: &Exchange| response(hello, INITIALIZE_ID).get("result").exists();
     if !session.linger(hello, Duration::from_millis(150), is_complete) {
-        session.link.close_input();
+        if !has_shaken_hands(hello) {
+            session.link.close_input();
+        }
         session.linger(hello, PARTING, is_complete);
     }
-    session.disconnect(PARTING);
+    if hello.is_broken() || !has_shaken_hands(hello) {
+        session.disconnect(PARTING);
+    }
     let mut found = Detection { legacy: is_garbled(hello), ..Detection::default() };
     found.learn(hello);
-    if response(hello, INITIALIZE_ID).get("result").exists() {
+    if has_shaken_hands(hello) {
         let is_reply =
             |event: &&Event| matches!(event, Event::Message { body, .. } if body.json().get("id").is(INITIALIZE_ID));
         let events: Vec<_> = hello.events.iter().find(is_reply).cloned().into_iter().collect();
@@ -140,19 +150,26 @@ pub fn detect(session: &mut Session, wanted: Revisions) -> Step<Detection> {
     if session.is_http() {
         return over_http(session, wanted);
     }
-    let mut speaks_jsonrpc = false;
+    let (mut speaks_jsonrpc, mut has_exited) = (false, false);
     // A handshake-era server may exit or stall on `server/discover`, and another on the impossible version.
-    for with_discover in [true, false] {
+    for (with_discover, is_plain) in [(true, false), (false, false), (false, true)] {
+        if !with_discover && !is_plain && !has_exited {
+            continue;
+        }
         session.forgive_stalls();
         session.connect()?;
-        let mut exchange = if with_discover { hello(session, true) } else { plain_initialize(session) };
+        let mut exchange = if is_plain { plain_initialize(session) } else { hello(session, with_discover) };
         if let Some(mut found) = await_hello(session, &mut exchange, |hello| {
             hello.messages().any(|(_, body)| body.json().get("type").is("error") && body.json().get("code").has_text())
         }) {
-            found.countered = found.countered.filter(|_| with_discover);
+            found.countered = found.countered.filter(|_| !is_plain);
+            if !with_discover && !is_plain && found.is_mcp() {
+                session.note(EXITS_ON_DISCOVER.into());
+            }
             return Ok(found);
         }
         speaks_jsonrpc |= is_spoken_in(&exchange);
+        has_exited = exchange.exit().is_some() && !response(&exchange, DISCOVER_ID).exists();
         session.settle(&exchange);
     }
     Ok(Detection { speaks_jsonrpc, may_be_legacy: true, ..Detection::default() })
@@ -162,7 +179,7 @@ fn plain_initialize(session: &mut Session) -> Exchange {
     let mut exchange = session.exchange("initialize", "");
     session.send(
         &mut exchange,
-        &request(INITIALIZE_ID, "initialize", initialize_params(Feature::Handshake.newest().date())),
+        &request(INITIALIZE_ID, "initialize", initialize_params(Feature::Handshake.newest().date(), &json!({}))),
     );
     exchange
 }
@@ -173,7 +190,7 @@ fn post(session: &mut Session, found: &mut Detection, revision: Revision) -> Ste
     session.connect()?;
     session.allow_full_start();
     let (message, id) = match revision.has(Feature::Handshake) {
-        true => (request(INITIALIZE_ID, "initialize", initialize_params(revision.date())), INITIALIZE_ID),
+        true => (request(INITIALIZE_ID, "initialize", initialize_params(revision.date(), &json!({}))), INITIALIZE_ID),
         false => (discover(), DISCOVER_ID),
     };
     let mut exchange = Exchange::new("mcp-lifecycle", "initialize", format!("initialize with version {revision}"));

@@ -11,3 +11,4 @@ mod reuse;
 pub mod run;
 pub mod settings;
 mod streams;
+mod visit;

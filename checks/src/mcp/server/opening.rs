@@ -104,7 +104,7 @@ impl Prober<'_, '_> {
         let exchange = match self.detection.opened.take_if(|(asked, _)| asked.date() == version) {
             Some((_, opened)) => opened,
             None => {
-                let request = self.request("initialize", initialize_params(version));
+                let request = self.request("initialize", initialize_params(version, &self.declared));
                 self.attempt(intent, &format!("initialize with version {version}"), vec![(&request).into()])
             }
         };
@@ -123,6 +123,10 @@ impl Prober<'_, '_> {
             self.part();
             return Err(Blocked("`initialize` failed".into()));
         }
+        self.send_initialized()
+    }
+
+    pub(super) fn send_initialized(&mut self) -> Step {
         let initialized = notification("notifications/initialized", Value::Null);
         let was_opening = std::mem::replace(&mut self.is_opening, true);
         let sent =

@@ -7,7 +7,7 @@ use super::settings::{Settings, ToolChoice};
 use crate::basics::fingerprint::fingerprint;
 use crate::engine::body::Body;
 use crate::engine::judge::Judge;
-use crate::engine::session::{PARTING, Session, Step};
+use crate::engine::session::{Blocked, PARTING, Session, Step};
 use crate::engine::transcript::{Entry, Exchange, RequestHead};
 use crate::json::Node;
 use crate::jsonrpc::matching::{Ledger, Matched};
@@ -15,6 +15,7 @@ use crate::jsonrpc::server::caller::{Caller, reply_to};
 use crate::jsonrpc::wire;
 use crate::mcp::surface::inventory::LISTS;
 use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::input;
 use crate::mcp::wire::messages::stateless_meta;
 use crate::mcp::wire::revisions::Feature;
 use crate::settings::Revision;
@@ -28,6 +29,15 @@ pub const MAX_ROUNDS_WITH_PROGRESS: u32 = 6;
 
 /// Has the checks read an entry. They are built on the prober, so it is handed this.
 pub type Reader = fn(&mut Survey, &Entry, &mut Judge);
+
+const MAX_UNRECORDED_BYTES: usize = 16 << 20;
+
+/// Entries that are kept off the record until it is known whether they count.
+pub struct Unrecorded {
+    pub revision: Revision,
+    pub entries: Vec<Entry>,
+    pub weight: usize,
+}
 
 pub struct Prober<'s, 'a> {
     pub session: &'s mut Session<'a>,
@@ -51,9 +61,18 @@ pub struct Prober<'s, 'a> {
     pub(super) renewals: usize,
     /// The server has asked for credentials for a request that needs no scope.
     pub(super) is_locked_out: bool,
+    /// A rate limit has outlasted the timeout, so no other is waited out.
+    pub(super) has_waited_in_vain: bool,
     /// The timeouts that a tool call has needed while it reported progress. Calls that ask for none get as many.
     slowest_call: u32,
     requests: u64,
+    /// The capabilities that this client declares.
+    pub(super) declared: Value,
+    /// While this is set, entries go here.
+    pub(super) unrecorded: Option<Unrecorded>,
+    pub(super) early_visit: Option<Unrecorded>,
+    /// A capable client was offered this revision for an impossible one, and its connection is still open.
+    pub(super) is_countered: bool,
 }
 
 impl<'s, 'a> Prober<'s, 'a> {
@@ -80,8 +99,13 @@ impl<'s, 'a> Prober<'s, 'a> {
             is_opening: false,
             renewals: 0,
             is_locked_out: false,
+            has_waited_in_vain: false,
             slowest_call: 0,
             requests: 0,
+            declared: json!({}),
+            unrecorded: None,
+            early_visit: None,
+            is_countered: false,
         }
     }
 
@@ -159,19 +183,36 @@ impl<'a> Caller<'a> for Prober<'_, 'a> {
     }
 
     fn note(&mut self, entry: &Entry) {
+        if let Some(kept) = &mut self.unrecorded {
+            if let Entry::Exchange(exchange) = entry {
+                kept.weight += exchange.messages().map(|(_, body)| body.weight()).sum::<usize>();
+            }
+            if kept.weight <= MAX_UNRECORDED_BYTES {
+                kept.entries.push(entry.clone());
+                self.survey.take_in(entry, &mut Judge::new(Default::default()), |_, _, _| {});
+            }
+            return;
+        }
         self.session.record(entry);
         (self.read)(&mut self.survey, entry, &mut self.session.judge);
     }
 
     fn ready(&mut self) -> Step {
         self.session.may_probe()?;
+        if self
+            .unrecorded
+            .as_ref()
+            .is_some_and(|kept| kept.weight > MAX_UNRECORDED_BYTES || !self.session.is_connected())
+        {
+            return Err(Blocked("it cannot be kept off the record".into()));
+        }
         if self.session.is_connected() { Ok(()) } else { self.reopen() }
     }
 
     fn request(&mut self, method: &str, mut params: Value) -> Value {
         self.requests += 1;
         if self.is_modern() && (params.is_object() || params.is_null()) {
-            for (key, value) in stateless_meta(self.survey.revision).as_object().into_iter().flatten() {
+            for (key, value) in stateless_meta(self.survey.revision, &self.declared).as_object().into_iter().flatten() {
                 if params["_meta"].is_null() || params["_meta"].is_object() && params["_meta"].get(key).is_none() {
                     params["_meta"][key] = value.clone();
                 }
@@ -190,9 +231,12 @@ impl<'a> Caller<'a> for Prober<'_, 'a> {
         self.session.is_http().then(head)
     }
 
-    /// No client capability is declared, so only `ping` is served.
     fn serve(&self, request: Node) -> Option<Value> {
-        request.get("method").is("ping").then(|| json!({}))
+        input::answer(self.survey.revision, Node::root(&self.declared), request)
+    }
+
+    fn report_on(&self, request: Node) -> Option<Value> {
+        input::report_on(request).filter(|_| !self.is_modern() && self.serve(request).is_some())
     }
 
     /// Progress renews the deadline of a tool call.
@@ -214,6 +258,7 @@ impl<'a> Caller<'a> for Prober<'_, 'a> {
     }
 
     fn conclude(&mut self, exchange: &mut Exchange) {
+        self.repeat_if_limited(exchange);
         self.repeat_if_expired(exchange);
         self.excuse_if_denied(exchange);
         self.resume_cut_streams(exchange);

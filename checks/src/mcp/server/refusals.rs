@@ -1,14 +1,20 @@
-//! HTTP refusals that are a server's right, and that say nothing about the request which met them.
+//! Refusals that are a server's right, and that say nothing about the request which met them.
+
+use std::time::Duration;
 
 use super::prober::Prober;
 use crate::engine::transcript::{Exchange, Sent};
 use crate::jsonrpc::server::caller::Caller;
-use crate::mcp::surface::survey::{is_denied, is_guarded};
+use crate::jsonrpc::wire::{is_answer, is_malformed};
+use crate::mcp::surface::survey::{is_denied, is_guarded, is_limited};
 
 /// A server whose sessions end more often than this is judged as it answers.
 const MAX_RENEWALS: usize = 16;
 /// The intent of an exchange that the credentials did not reach. Like bad input, it is owed no response.
 pub const DENIED: &str = "bad-denied";
+/// The same for one that a rate limit kept turning away.
+pub const LIMITED: &str = "bad-limited";
+const FIRST_PAUSE: Duration = Duration::from_millis(100);
 pub const PASS_CREDENTIALS: &str = "pass them with --bearer-env VARIABLE or --header 'NAME: VALUE'";
 
 impl Prober<'_, '_> {
@@ -36,9 +42,13 @@ impl Prober<'_, '_> {
         self.renewals += 1;
         exchange.events.clear();
         for Sent { body, mut http, .. } in std::mem::take(&mut exchange.sent) {
-            let headers = http.as_mut().map(|head| &mut head.headers);
-            if let Some(headers) = headers.filter(|headers| headers.get("mcp-session-id") == expired.as_deref()) {
-                headers.set("mcp-session-id", self.session_id.as_deref());
+            if let Some(headers) = http.as_mut().map(|head| &mut head.headers) {
+                let is_stale = |(name, id): &&(String, String)| {
+                    name.eq_ignore_ascii_case("mcp-session-id") && Some(id) == expired.as_ref()
+                };
+                if let Some((name, _)) = headers.0.iter().find(is_stale).cloned() {
+                    headers.set(&name, self.session_id.as_deref());
+                }
             }
             let is_bodiless = body.bytes().is_empty();
             let channel = self.session.send_with(exchange, body, http);
@@ -47,6 +57,37 @@ impl Prober<'_, '_> {
                     || matched.calls.iter().any(|call| call.sent.channel == channel && call.reply.exists())
                     || is_bodiless && matched.exchange.head(channel).is_some()
             });
+        }
+    }
+
+    /// Makes an exchange again, after ever longer pauses, while a rate limit answers it with an error.
+    pub(super) fn repeat_if_limited(&mut self, exchange: &mut Exchange) {
+        let mut waited = Duration::ZERO;
+        while let Some(sent) = exchange.sent.iter().find(|sent| is_limited(exchange, sent)) {
+            let pause = waited.max(FIRST_PAUSE).min(self.session.timeout().saturating_sub(waited));
+            if pause.is_zero() || self.has_waited_in_vain || exchange.is_broken() {
+                if !is_guarded(&sent.body) {
+                    self.session.no_verdict("its rate limit turns requests away for longer than --timeout");
+                }
+                (self.has_waited_in_vain, exchange.intent) = (true, LIMITED.into());
+                return;
+            }
+            self.session.link.sleep(pause);
+            waited += pause;
+            exchange.events.clear();
+            for Sent { mut body, http, .. } in std::mem::take(&mut exchange.sent) {
+                if is_answer(&body) {
+                    continue;
+                }
+                // An id is used once.
+                if body.json().get("id").is_set() && !is_malformed(&body) {
+                    let mut again = body.json().to_value();
+                    again["id"] = self.sentinel()["id"].take();
+                    body = (&again).into();
+                }
+                self.session.send_with(exchange, body, http);
+            }
+            self.wait(exchange, &|matched| matched.calls.iter().all(|call| matched.is_over(call)));
         }
     }
 

@@ -2,13 +2,13 @@
 
 use super::check::{Check, first_status};
 use super::checks::{
-    apps, auth, caching, calls, cancellation, capabilities, cases, completion, contract, headers, http, lifecycle,
-    logging, messages, pagination, progress, prompts, resources, reused, sessions, sse, stateless, subscriptions,
-    tasks, tools,
+    apps, auth, caching, calls, cancellation, capabilities, cases, clients, completion, contract, headers, http,
+    lifecycle, logging, messages, pagination, progress, prompts, resources, reused, sessions, sse, stateless,
+    subscriptions, tasks, tools,
 };
 use super::detection::Detection;
-use super::prober::Prober;
-use super::refusals::{DENIED, PASS_CREDENTIALS};
+use super::prober::{Prober, Unrecorded};
+use super::refusals::{DENIED, LIMITED, PASS_CREDENTIALS};
 use super::settings::Settings;
 use crate::engine::check::{Auditor, Log, Runner, audit_all, probe_all};
 use crate::engine::fuzz;
@@ -17,6 +17,7 @@ use crate::engine::rule::CheckInfo;
 use crate::engine::session::{Blocked, Session};
 use crate::engine::transcript::Entry;
 use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::server::caller::reply_to;
 use crate::mcp::surface::subjects::subjects;
 use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::revisions::Feature;
@@ -54,6 +55,7 @@ pub static ALL: &[&Check] = &[
     &reused::INVALID_INPUT,
     &sessions::CHECK,
     &lifecycle::CHECK,
+    &clients::CHECK,
 ];
 
 pub fn checks() -> Vec<&'static CheckInfo> {
@@ -97,11 +99,15 @@ pub fn read(survey: &mut Survey, entry: &Entry, judge: &mut Judge) {
     });
 }
 
-/// A check whose own probe was denied says so.
+/// A check whose own probe was denied, or turned away, says so.
 fn note_denial(survey: &Survey, matched: &Matched, judge: &mut Judge) {
     let own = ALL.iter().find(|check| check.info.name == matched.exchange.check && (check.gate)(survey).is_none());
     if let Some((status, check)) = first_status(matched, DENIED).zip(own) {
         let reason = || format!("{} got HTTP {status}: pass a token that allows it", matched.probe());
+        judge.audit(check.info.name, matched.exchange).left_out(check.info.rules[0], reason);
+    }
+    if let Some(check) = own.filter(|_| matched.intent() == LIMITED) {
+        let reason = || format!("{} met a rate limit for longer than --timeout", matched.probe());
         judge.audit(check.info.name, matched.exchange).left_out(check.info.rules[0], reason);
     }
 }
@@ -112,7 +118,7 @@ pub fn run(session: &mut Session, settings: &Settings, mut detection: Detection)
         return judge_refusal(&mut Prober::with_reader(session, &mut detection, settings.clone(), asked, read));
     }
     let (wanted, mut settings) = (settings.revisions, settings.clone());
-    let mut judged = Vec::new();
+    let (mut judged, mut early_visit) = (Vec::new(), visit_early(session, &settings, &mut detection));
     for era in [Feature::Handshake, Feature::Stateless] {
         let is_spoken =
             if era == Feature::Stateless { detection.modern } else { !detection.modern || detection.may_be_legacy };
@@ -128,6 +134,7 @@ pub fn run(session: &mut Session, settings: &Settings, mut detection: Detection)
             if !judged.contains(&asked) {
                 let mut prober = Prober::with_reader(session, &mut detection, settings.clone(), asked, read);
                 prober.is_first_of_era = judged.len() == before;
+                prober.early_visit = early_visit.take();
                 judged.extend(judge(&mut prober, &judged));
                 settings = prober.settings;
             }
@@ -141,12 +148,28 @@ pub fn run(session: &mut Session, settings: &Settings, mut detection: Detection)
     }
 }
 
+/// Only a plain client's list says which tools may be called, so a visit that calls some cannot come first.
+fn visit_early(session: &mut Session, settings: &Settings, detection: &mut Detection) -> Option<Unrecorded> {
+    let opening = detection.countered.clone().filter(|_| session.is_connected())?;
+    let offer = reply_to(&opening).get("result").get("protocolVersion").str().and_then(Revision::from_date)?;
+    let is_wanted = offer.has(Feature::Handshake)
+        && !matches!(settings.revisions, Revisions::One(named) if named != offer)
+        && session.selection().has_check(&clients::CHECK.info);
+    if !is_wanted || settings.asks_for_calls() {
+        return None;
+    }
+    clients::visit_early(Prober::with_reader(session, detection, settings.clone(), offer, read), opening)
+}
+
 /// Returns the revision that was judged, if the server agreed to one.
 fn judge(prober: &mut Prober, judged: &[Revision]) -> Option<Revision> {
     // Cases may change things, so they run once.
     prober.settings.cases.retain(|_| judged.is_empty());
     let ready = prober.open(judged)?.and_then(|()| prober.take_inventory());
-    probe_all(prober, ALL, |prober, check| match &ready {
+    // Without a handshake a capable client needs no process of its own, so it comes before this one is ended.
+    let mut order = ALL.to_vec();
+    order.sort_by_key(|check| prober.is_modern() && std::ptr::eq(*check, &lifecycle::CHECK));
+    probe_all(prober, &order, |prober, check| match &ready {
         Err(blocked) if !prober.survey.is_open => Err(blocked.clone()),
         _ => (check.probe)(prober),
     });

@@ -1,14 +1,26 @@
 //! What single readers remember for themselves, on one connection.
 
 use std::collections::{HashMap, HashSet};
+use std::time::Duration;
 
 use serde_json::Value;
 
 use super::inventory::PagePrint;
 
 #[derive(Clone, Default)]
+pub struct Task {
+    pub status: String,
+    /// When it was asked for, and how long it is to be kept from then.
+    pub born: Option<Duration>,
+    pub ttl: Duration,
+    /// Whether `tasks/result` got a result, if it got a reply.
+    pub fetched: Option<bool>,
+}
+
+#[derive(Clone, Default)]
 pub struct Notes {
     pub request_ids: HashSet<u64>,
+    pub elicitations: HashSet<u64>,
     /// By token: the last progress, and the channel on which its request was answered.
     pub progress: HashMap<String, (Option<f64>, Option<u32>)>,
     /// By request id: the filter, and whether it was acknowledged.
@@ -17,7 +29,9 @@ pub struct Notes {
     pub get_channels: HashSet<u32>,
     /// By event id: its channel and its data.
     pub events: HashMap<u64, (u32, u64)>,
-    pub task_states: HashMap<u64, String>,
+    pub tasks: HashMap<u64, Task>,
+    /// By task id: the progress token of its call.
+    pub task_tokens: HashMap<u64, String>,
     /// By task id: the name of its tool.
     pub task_tools: HashMap<u64, String>,
     pub latest_task: String,

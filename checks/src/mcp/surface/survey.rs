@@ -15,7 +15,8 @@ use crate::json::Node;
 use crate::jsonrpc::matching::{Call, Kind, Ledger, Matched};
 use crate::jsonrpc::wire::Dialect;
 use crate::mcp::wire::headers::{agree, mirror_arguments, post_head, session_id_on};
-use crate::mcp::wire::messages::meta;
+use crate::mcp::wire::input::{report_on, requests_in};
+use crate::mcp::wire::messages::{is_rate_limit, meta};
 use crate::mcp::wire::revisions::Feature;
 use crate::mcp::wire::shapes::misfits;
 use crate::settings::Revision;
@@ -61,6 +62,13 @@ pub fn is_denied(exchange: &Exchange, sent: &Sent) -> bool {
         Some(403) => is_guarded(&sent.body) || is_list(),
         _ => false,
     }
+}
+
+/// Whether a request was turned away by a rate limit, which says nothing about it either.
+pub fn is_limited(exchange: &Exchange, sent: &Sent) -> bool {
+    let id = sent.body.json().get("id");
+    let answers = |reply: Node| reply.get("id").value() == id.value() && is_rate_limit(reply);
+    id.is_set() && sent.body.json().get("method").exists() && exchange.messages().any(|(_, body)| answers(body.json()))
 }
 
 impl Survey {
@@ -170,7 +178,12 @@ impl Survey {
                 || is_denied(exchange, sent)
                 || !agree(&head.headers, &self.head_for(session_id, &sent.body).headers)
         };
+        let is_report = method.is("notifications/progress") || method.is("notifications/tasks/status");
+        let was_asked =
+            || exchange.messages().any(|(_, body)| requests_in(body.json()).any(|r| report_on(r).is_some()));
         method.is("initialize") && !self.has(Feature::Handshake)
+            || is_limited(exchange, sent)
+            || is_report && !was_asked()
             || method.is("notifications/cancelled")
                 && !misfits(self.revision, "notifications/cancelled", params).is_empty()
             || sent.http.as_ref().is_some_and(has_improper_head)
@@ -192,7 +205,10 @@ impl Survey {
             }
             Entry::Connected => {
                 self.ledger = Ledger::new(self.ledger.dialect);
-                (self.is_initialized, self.follows_bad_input, self.notes) = Default::default();
+                (self.is_initialized, self.follows_bad_input) = (false, false);
+                // Definitions are the same on any connection, and slow to judge.
+                let Notes { judged_pages, is_slow_to_compile, .. } = self.notes.take();
+                self.notes = Notes { judged_pages, is_slow_to_compile, ..Notes::default() }.into();
             }
             _ => {}
         }
@@ -217,6 +233,12 @@ impl Survey {
                 (self.is_open, self.capabilities) = (true, result.get("capabilities").to_value());
                 self.name = head(name, 128).into();
                 judge.declare(name, version, self.revision.date(), &self.capabilities);
+            } else if call.succeeded()
+                && self.is_in_revision(call)
+                && call.params().get("capabilities").members().count() > 0
+            {
+                // A capable client may be offered more.
+                self.capabilities = call.result().get("capabilities").to_value();
             }
         }
     }

@@ -12,18 +12,22 @@ pub const RESOURCE_NOT_FOUND: i128 = -32002;
 pub const HEADER_MISMATCH: i128 = -32020;
 pub const MISSING_CAPABILITY: i128 = -32021;
 pub const UNSUPPORTED_VERSION: i128 = -32022;
+pub const URL_REQUIRED: i128 = -32042;
 
 fn client_info() -> Value {
     json!({"name": "inspect", "version": env!("CARGO_PKG_VERSION")})
 }
 
-pub fn initialize_params(version: &str) -> Value {
-    json!({"protocolVersion": version, "capabilities": {}, "clientInfo": client_info()})
+pub fn initialize_params(version: &str, capabilities: &Value) -> Value {
+    json!({"protocolVersion": version, "capabilities": capabilities, "clientInfo": client_info()})
 }
 
-pub fn stateless_meta(revision: Revision) -> Value {
-    let members =
-        [("protocolVersion", revision.date().into()), ("clientCapabilities", json!({})), ("clientInfo", client_info())];
+pub fn stateless_meta(revision: Revision, capabilities: &Value) -> Value {
+    let members = [
+        ("protocolVersion", revision.date().into()),
+        ("clientCapabilities", capabilities.clone()),
+        ("clientInfo", client_info()),
+    ];
     members.into_iter().map(|(name, value)| (format!("{META}{name}"), value)).collect()
 }
 
@@ -33,14 +37,18 @@ pub fn meta<'e>(holder: Node<'e>, name: &str) -> Node<'e> {
     members.find(|member| member.key().strip_prefix(META) == Some(name)).unwrap_or(Node::absent())
 }
 
-/// The capability that a client needs to be asked for `method`.
-pub fn client_capability(method: &str) -> Option<&'static str> {
-    match method {
-        "sampling/createMessage" => Some("sampling"),
-        "roots/list" => Some("roots"),
-        "elicitation/create" => Some("elicitation"),
-        _ => None,
-    }
+/// Whether an error says that the client, or its user, has to do something first.
+pub fn needs_more(call: &Call) -> bool {
+    matches!(call.code(), Some(MISSING_CAPABILITY | URL_REQUIRED))
+}
+
+/// Whether a response turns its request away for coming too soon. No code means that, so its words decide.
+pub fn is_rate_limit(response: Node) -> bool {
+    let error = response.get("error");
+    let words = error.get("message").str().unwrap_or_default().to_ascii_lowercase().replace([' ', '-', '_'], "");
+    let phrases = ["ratelimitexceeded", "ratelimitreached", "ratelimited", "toomanyrequests", "throttled"];
+    let is_said = phrases.iter().any(|phrase| words.contains(phrase)) || words.starts_with("ratelimit");
+    is_said || matches!(error.get("code").integer(), Some(429 | -32429))
 }
 
 /// Whether a result is the final one, not a request for input or a task.

@@ -1,8 +1,10 @@
 //! What the specification says of the bytes, whoever sends them.
 
 pub mod headers;
+pub mod input;
 pub mod messages;
 pub mod revisions;
 pub mod shapes;
 pub mod streams;
 pub mod tools;
+pub mod trace;

@@ -27,6 +27,11 @@ pub enum Feature {
     /// Using only what was declared is a MUST.
     StrictNegotiation,
     StructuredOutput,
+    Elicitation,
+    /// Elicitation has modes and sampling has tools, each to be declared.
+    NestedCapabilities,
+    /// -32042 asks for a visit to a URL, and a notification says that it was made.
+    UrlErrors,
     /// The keys of `_meta` have a grammar.
     MetaKeys,
     /// A protected server publishes where its tokens come from.
@@ -52,6 +57,8 @@ pub enum Feature {
     /// Results say what they are, and may ask for input.
     ResultTypes,
     ReservedCodes,
+    /// `traceparent`, `tracestate` and `baggage` in `_meta` have the formats of the W3C.
+    TraceContext,
     Caching,
     /// Changes are announced only on `subscriptions/listen`.
     Listening,
@@ -82,6 +89,7 @@ const TABLE: &[Row] = {
             date: "2025-06-18",
             adds: &[
                 StrictNegotiation, StructuredOutput, MetaKeys, ResourceMetadata, VersionHeader, AgreedVersionHeader,
+                Elicitation,
             ],
             drops: &[Batches],
         },
@@ -89,7 +97,7 @@ const TABLE: &[Row] = {
             date: "2025-11-25",
             adds: &[
                 Tasks, SchemaDialect, ToolNames, ArgumentErrorResults, DeclaredEmbedding, PrimedStreams, OriginStatus,
-                ChallengeScope,
+                ChallengeScope, NestedCapabilities, UrlErrors,
             ],
             drops: &[],
         },
@@ -97,10 +105,11 @@ const TABLE: &[Row] = {
             date: "2026-07-28",
             adds: &[
                 Stateless, ResultTypes, ReservedCodes, Caching, Listening, MirroredHeaders, CompletionLimitInSchema,
+                TraceContext,
             ],
             drops: &[
                 Handshake, ServerRequests, NotFoundCode, Sessions, GetStreams, AgreedVersionHeader, Tasks,
-                ArgumentErrorResults, PrimedStreams,
+                ArgumentErrorResults, PrimedStreams, UrlErrors,
             ],
         },
     ]

@@ -8,7 +8,14 @@ fn generated_requests_come_before_the_probes_that_may_end_the_connection() {
     let mut order: Vec<_> = outcome.exchanges.iter().map(|exchange| exchange.check.as_str()).collect();
     order.dedup();
     assert!(
-        order.ends_with(&["mcp-pagination", "fuzz", "mcp-cancellation", "mcp-invalid-input", "mcp-lifecycle"]),
+        order.ends_with(&[
+            "mcp-pagination",
+            "fuzz",
+            "mcp-cancellation",
+            "mcp-invalid-input",
+            "mcp-lifecycle",
+            "mcp-clients"
+        ]),
         "{order:?}"
     );
     assert!(outcome.is_clean().report.is_conformant());

@@ -92,3 +92,18 @@ fn a_result_type_picks_the_shape_only_in_the_stateless_era() {
         .judge(CHECK)
         .breaks("M-shape", "`prompts` is missing");
 }
+
+#[test]
+fn trace_context_has_the_formats_of_the_w3c() {
+    const PARENT: &str = "00-4bf92f3577b34da6a3ce929d0e0e4736-00f067aa0ba902b7-01";
+    fn traced(out: &mut Outgoing, key: &str, value: &str) {
+        put(out, "/result/prompts/0", "_meta", json!({key: value}));
+    }
+    for legal in [Sent(|out| traced(out, "traceparent", PARENT)), Sent(|out| traced(out, "tracestate", "a@b=1, c=2"))] {
+        stdio(R5, legal).judge(CHECK).holds("M-meta-key");
+    }
+    let capitals = Sent(|out| traced(out, "traceparent", &PARENT.to_uppercase()));
+    stdio(R5, capitals).judge(CHECK).breaks("M-meta-key", "`traceparent` is malformed");
+    stdio(R4, capitals).judge(CHECK).holds("M-meta-key");
+    stdio(R5, Sent(|out| traced(out, "baggage", "user"))).judge(CHECK).breaks("M-meta-key", "`baggage` is malformed");
+}

@@ -7,7 +7,9 @@ mod calls;
 mod cancellation;
 mod capabilities;
 mod causes;
+mod clients;
 mod completion;
+mod coverage;
 mod headers;
 mod http;
 mod lifecycle;
@@ -48,7 +50,10 @@ const HONEST: Edit = Sent(|_| {});
 fn answer(server: &Server, sent: &transcript::Sent, token: Option<&str>) -> Reply {
     let Some(head) = &sent.http else { return Reply::Stdio(server.answer_line(sent.body.bytes())) };
     let user = token.filter(|_| !head.anonymous).map(|token| ("authorization".into(), format!("Bearer {token}")));
-    let headers: Headers = user.into_iter().chain(head.headers.0.clone()).collect();
+    let headers: Headers = user
+        .into_iter()
+        .chain(head.headers.0.iter().map(|(name, value)| (name.to_lowercase(), value.clone())))
+        .collect();
     let uri = head.url.as_deref().unwrap_or("/mcp").parse().unwrap();
     Reply::Http(server.answer_http(&head.method, &uri, headers, sent.body.bytes()))
 }

@@ -142,3 +142,15 @@ fn a_stream_is_resumed_until_the_deadline_with_the_pause_that_it_once_asked_for(
     assert!(outcome.holds("J-answered").waited >= Duration::from_millis(20 * 300));
     cut(40).judge("jsonrpc-ids").breaks("J-answered", "nothing came within 10 s");
 }
+
+#[test]
+fn a_rate_limit_that_lasts_is_not_accused() {
+    fn limit(out: &mut Outgoing, method: &str) {
+        if out.asks(method) {
+            out.answer(Err(error(-32000, "Too Many Requests")));
+        }
+    }
+    assert_no_verdict(stdio(R4, Sent(|out| limit(out, "tools/list"))), "its rate limit");
+    let outcome = stdio(R4, Sent(|out| limit(out, "prompts/get"))).judge_among("mcp-prompts", &[]);
+    assert!(outcome.says("met a rate limit").report.findings().next().is_none() && outcome.waited.as_secs() == 10);
+}

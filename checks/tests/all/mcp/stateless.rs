@@ -44,7 +44,7 @@ fn another_result_type_needs_an_extension_whose_id_is_well_formed() {
             put(out, "/result", "resultType", kind);
         }
     }
-    stdio(R5, Sent(|out| extended(out, Some("com.example/a"), "other".into()))).judge(CHECK).holds("M-extension-id");
+    stdio(R5, Sent(|out| extended(out, Some("com.example/a"), "complete".into()))).judge(CHECK).holds("M-extension-id");
     stdio(R5, Sent(|out| extended(out, None, "other".into()))).judge(CHECK).breaks("M-result-type", "prompts/list");
     stdio(R5, Sent(|out| extended(out, Some("com.example/a"), 7.into())))
         .judge(CHECK)
@@ -66,7 +66,7 @@ fn input_is_required_only_where_it_may_be_and_only_of_what_the_client_has() {
     judge(Sent(|out| requiring(out, "prompts/get", "requestState", "s".into()))).holds("M-input-required");
     judge(Sent(|out| requiring(out, "prompts/get", "inputRequests", json!({})))).holds("M-input-required");
     judge(Sent(|out| requiring(out, "prompts/get", "inputRequests", json!({"a": {"method": "roots/list"}}))))
-        .breaks("M-input-required", "declared no capability");
+        .breaks("M-input-required", "did not declare `roots`");
     judge(Sent(|out| requiring(out, "prompts/list", "requestState", "s".into())))
         .breaks("M-input-required", "may not require");
 }
@@ -136,4 +136,18 @@ fn a_list_that_differs_by_client_is_a_warning() {
         }
     });
     assert!(stdio(R5, by_client).judge(CHECK).breaks("M-same-lists", "other tools").report.is_conformant());
+}
+
+#[test]
+fn a_reserved_code_is_sent_only_for_what_it_means() {
+    fn requiring(out: &mut Outgoing, capabilities: Value) {
+        recode(out, "no such tool", -32021);
+        if out.code() == Some(-32021) {
+            put(out, "/error", "data", json!({"requiredCapabilities": capabilities}));
+        }
+    }
+    let judge = |edit| stdio(R5, edit).judge_among(CHECK, &[CHECK, "mcp-tools"]);
+    judge(Sent(|out| requiring(out, json!({"sampling": {}})))).holds("M-reserved-code");
+    judge(Sent(|out| requiring(out, json!({})))).breaks("M-reserved-code", "names none that is missing");
+    judge(Sent(|out| recode(out, "no such tool", -32022))).breaks("M-reserved-code", "serves this one");
 }

@@ -13,7 +13,11 @@ fn is_listen(out: &Outgoing) -> bool {
 
 #[test]
 fn what_was_asked_for_may_follow_the_acknowledgement() {
-    let edit = Sent(|out| on_listen(out, "notifications/tools/list_changed"));
+    let edit = Sent(|out| {
+        let is_for_tools = out.request["params"]["notifications"]["toolsListChanged"] == true;
+        let method = if is_for_tools { "notifications/tools/list_changed" } else { "notifications/resources/updated" };
+        on_listen(out, method);
+    });
     stdio(R5, edit).judge(CHECK).holds("M-listen-filter");
     let updated = Sent(|out| on_listen(out, "notifications/resources/updated"));
     stdio(R5, updated).judge(CHECK).breaks("M-listen-filter", "resources/updated was not asked for");
@@ -78,7 +82,27 @@ fn ids_of_both_types_are_tried_and_nothing_without_the_capability() {
     let outcome = http(R5, two_kinds).judge(CHECK);
     let is_text: Vec<_> =
         outcome.probes().map(|exchange| exchange.sent[0].body.json().get("id").str().is_some()).collect();
-    assert_eq!(is_text, [false, true]);
-    let none = Sent(|out| set(&mut out.reply, "/result/capabilities/tools", json!({})));
+    assert_eq!(is_text, [false, true, false]);
+    let none = Sent(|out| set(&mut out.reply, "/result/capabilities", json!({"tools": {}, "resources": {}})));
     stdio(R5, none).judge(CHECK).says("not declared: `listChanged`");
+}
+
+#[test]
+fn a_resource_may_be_refused_and_no_other_is_granted() {
+    fn is_for_resource(out: &Outgoing) -> bool {
+        out.request["params"]["notifications"]["resourceSubscriptions"].is_array()
+    }
+    let refuses = Sent(|out| {
+        if is_for_resource(out) {
+            out.before.clear();
+            out.answer(Err(error(-32602, "it never changes")));
+        }
+    });
+    stdio(R5, refuses).judge(CHECK).holds("M-listen-ack").sent("resourceSubscriptions", 1);
+    let other = Sent(|out| {
+        if is_for_resource(out) {
+            set(&mut out.before[0], "/params/notifications/resourceSubscriptions/0", "a:b");
+        }
+    });
+    stdio(R5, other).judge(CHECK).breaks("M-listen-filter", "\"a:b\", which was not asked for");
 }

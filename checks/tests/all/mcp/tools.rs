@@ -36,7 +36,13 @@ fn an_array_without_items_is_found_in_any_subschema_and_not_in_data() {
 fn a_header_annotation_is_a_unique_token_on_a_plain_property() {
     let named = |name: Value| json!({"type": ["string", "null"], "x-mcp-header": name});
     with_properties(json!({"a": {"properties": {"b": named("A-b_1".into())}}})).holds("M-header-annotation");
+    for mut typed in [json!({"enum": ["x", 1]}), json!({"anyOf": [{"$ref": "#/properties/b"}, {"type": "null"}]})] {
+        typed["x-mcp-header"] = "A".into();
+        with_properties(json!({"a": typed, "b": {"type": "string"}})).holds("M-header-annotation");
+    }
     for (properties, problem) in [
+        (json!({"a": {"type": "null", "x-mcp-header": "A"}}), "a header cannot carry"),
+        (json!({"a": {"$ref": "#", "x-mcp-header": "A"}}), "a header cannot carry"),
         (json!({"a": named("".into())}), "is not an HTTP token"),
         (json!({"a": named("a b".into())}), "is not an HTTP token"),
         (json!({"a": named(7.into())}), "is not a string"),

@@ -26,6 +26,8 @@ use response::{deliver, describe};
 
 pub struct HttpLink {
     client: Client,
+    /// For a probe that writes the names of its headers with capitals.
+    capitalising: Client,
     url: Url,
     detours: Arc<Detours>,
     user_headers: HeaderMap,
@@ -90,13 +92,16 @@ pub(super) fn user_headers(spec: &Http, url: &mut Url) -> Result<HeaderMap, Erro
     Ok(headers)
 }
 
-fn client(spec: &Http, url: &Url, options: &Options) -> Result<Client, Error> {
+fn client(spec: &Http, url: &Url, options: &Options, capitalises: bool) -> Result<Client, Error> {
     choose_crypto();
     let mut builder = Client::builder()
         .user_agent(concat!("inspect/", env!("CARGO_PKG_VERSION")))
         .redirect(reqwest::redirect::Policy::none())
         .retry(reqwest::retry::never())
         .connect_timeout(options.timeout);
+    if capitalises {
+        builder = builder.http1_title_case_headers();
+    }
     if is_loopback(url) {
         // A kept connection can close under a request, and that would look like a fault. Here new ones cost nothing.
         builder = builder.no_proxy().pool_max_idle_per_host(0);
@@ -115,9 +120,10 @@ impl HttpLink {
     pub fn new(spec: &Http, options: &Options, root: Option<&Path>) -> Result<Self, Error> {
         let mut url = checked_url(&spec.url, "http", spec.allow_plaintext)?;
         let user_headers = user_headers(spec, &mut url)?;
-        let (client, files) = (client(spec, &url, options)?, Files::new(root, is_loopback(&url))?);
+        let (client, files) = (client(spec, &url, options, false)?, Files::new(root, is_loopback(&url))?);
         Ok(Self {
             client,
+            capitalising: self::client(spec, &url, options, true)?,
             detours: Arc::new(Detours::new(url.clone())),
             url,
             user_headers,
@@ -169,7 +175,10 @@ impl Link for HttpLink {
         let request = message.http.as_ref().ok_or("not an HTTP request".to_owned());
         let request = request.and_then(|head| self.request(head, message.body.bytes()));
         let (channel, limit, outbox) = (message.channel, self.limit, self.inbox.outbox.clone());
-        let (client, detours) = (self.client.clone(), self.detours.clone());
+        let mut names = message.http.iter().flat_map(|head| &head.headers.0).map(|(name, _)| name);
+        let has_capitals = names.any(|name| name.starts_with(char::is_uppercase));
+        let (client, detours) =
+            (if has_capitals { &self.capitalising } else { &self.client }.clone(), self.detours.clone());
         // A request without credentials may be sent to a login page, which is not where the provider is.
         let finds_provider = message.http.as_ref().is_some_and(|head| head.url.is_none() && !head.anonymous);
         let task = RUNTIME.spawn(async move {

@@ -67,7 +67,7 @@ fn as_stranger(prober: &mut Prober, intent: &str, what: &str, token: Option<&str
     let request = if prober.survey.is_open {
         prober.sentinel()
     } else {
-        prober.request("initialize", initialize_params(prober.survey.revision.date()))
+        prober.request("initialize", initialize_params(prober.survey.revision.date(), &prober.declared))
     };
     prober.ask_with(intent, what, &request, |head| {
         head.anonymous = true;

@@ -19,7 +19,8 @@ rules! {
         "A request from a foreign `Origin` is refused, with 403 from 2025-11-25.",
         "Compare `Origin` with a list of allowed ones before anything else.";
     ORIGIN_GAPS: Warning "M-origin-gaps" [Feature::StreamableHttp], "basic/transports, Security Warning",
-        "A foreign `Origin` is also refused on DELETE, and when `Host` agrees with it, as it does in DNS rebinding.",
+        "A foreign `Origin` is also refused on DELETE, and when `Host` agrees with it, as it does in DNS rebinding. \
+         So is `Origin: null`, which any page can send from a sandboxed frame.",
         "Compare `Origin` with a fixed list, not with `Host`, and do it for every method.";
 }
 
@@ -52,6 +53,10 @@ fn probe(prober: &mut Prober) -> Step {
         prober.ask_with("bad-host", "a request whose foreign Origin is also its Host", &request, |head| {
             head.headers.set("origin", Some("http://rebound.invalid"));
             head.headers.set("host", Some("rebound.invalid"));
+        })?;
+        let request = prober.sentinel();
+        prober.ask_with("bad-null-origin", "a request from the origin null", &request, |head| {
+            head.headers.set("origin", Some("null"))
         })?;
     }
     if !prober.survey.has(Feature::GetStreams) {
@@ -116,6 +121,12 @@ fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         audit.expect(&ORIGIN_GAPS, !call.succeeded(), || {
             Fault::new(format!("{} was served", matched.probe()))
                 .fix("Compare `Origin` with a fixed list, not with `Host`.")
+        });
+    }
+    if let Some(status) = first_status(matched, "bad-null-origin") {
+        audit.expect(&ORIGIN_GAPS, status >= 400, || {
+            status_fault(matched, status, "403")
+                .fix("Refuse an `Origin` that is not on your list, also if it is no URL.")
         });
     }
     if let Some(status) = first_status(matched, "bad-origin-delete") {

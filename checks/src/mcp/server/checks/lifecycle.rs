@@ -13,6 +13,7 @@ use crate::mcp::server::check::Check;
 use crate::mcp::server::detection::IMPOSSIBLE;
 use crate::mcp::server::prober::Prober;
 use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::input::full_capabilities;
 use crate::mcp::wire::revisions::Feature;
 use crate::settings::Revision;
 
@@ -64,9 +65,8 @@ fn probe(prober: &mut Prober) -> Step {
     }
     let exchanges = match prober.detection.countered.take() {
         Some(countered) => vec![countered],
-        None => prober.shake_hands("impossible-version", IMPOSSIBLE)?,
+        None => ask_the_impossible(prober)?,
     };
-    let succeeded = |exchanges: &[Exchange]| exchanges.last().is_some_and(|last| reply_to(last).get("result").exists());
     // The control: it may be the second session that is refused, not the version.
     if !succeeded(&exchanges)
         && prober.session.is_http()
@@ -78,6 +78,21 @@ fn probe(prober: &mut Prober) -> Step {
     prober.note(&Entry::Connected);
     exchanges.into_iter().for_each(|exchange| drop(prober.commit(exchange)));
     Ok(())
+}
+
+fn succeeded(exchanges: &[Exchange]) -> bool {
+    exchanges.last().is_some_and(|last| reply_to(last).get("result").exists())
+}
+
+/// Asks as a capable client, whose visit then needs no start of its own. If that fails, a plain one shows why.
+fn ask_the_impossible(prober: &mut Prober) -> Step<Vec<Exchange>> {
+    let plain = std::mem::replace(&mut prober.declared, full_capabilities(Feature::Handshake.newest()));
+    let exchanges = prober.shake_hands("impossible-version", IMPOSSIBLE);
+    prober.declared = plain;
+    let exchanges = exchanges?;
+    let is_agreed = |last| reply_to(last).get("result").get("protocolVersion").is(prober.survey.revision.date());
+    prober.is_countered = exchanges.last().is_some_and(|last| is_agreed(last) && !last.is_broken());
+    if succeeded(&exchanges) { Ok(exchanges) } else { prober.shake_hands("impossible-version", IMPOSSIBLE) }
 }
 
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {

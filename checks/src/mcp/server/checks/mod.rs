@@ -7,6 +7,7 @@ pub mod calls;
 pub mod cancellation;
 pub mod capabilities;
 pub mod cases;
+pub mod clients;
 pub mod completion;
 pub mod contract;
 pub mod headers;

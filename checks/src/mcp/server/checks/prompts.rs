@@ -13,7 +13,7 @@ use crate::mcp::observe::prompts::{self, MEDIA};
 use crate::mcp::server::check::{Check, is_overdue};
 use crate::mcp::server::prober::Prober;
 use crate::mcp::surface::survey::Survey;
-use crate::mcp::wire::messages::MISSING_CAPABILITY;
+use crate::mcp::wire::messages::needs_more;
 
 rules! {
     GET: Error "M-prompt-get", "server/prompts, Getting a Prompt",
@@ -66,16 +66,17 @@ fn probe(prober: &mut Prober) -> Step {
 
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
     audit_omission(matched, audit);
-    if let Some(call) =
-        matched.answered("refused-prompt").filter(|call| !call.result().get("resultType").is("input_required"))
+    if let Some(call) = matched
+        .answered("refused-prompt")
+        .filter(|call| !call.result().get("resultType").is("input_required") && !needs_more(call))
     {
         expect_code(audit, &ERRORS, call, matched.probe(), &[INVALID_PARAMS]);
     }
     if let Some(call) = matched.answered("get-prompt") {
         // A made-up argument may rightly be refused.
         let has_arguments = call.params().get("arguments").members().next().is_some();
-        let is_unknown = call.code() == Some(METHOD_NOT_FOUND)
-            || call.is_error() && call.code() != Some(MISSING_CAPABILITY) && !has_arguments;
+        let is_unknown =
+            call.code() == Some(METHOD_NOT_FOUND) || call.is_error() && !needs_more(call) && !has_arguments;
         let listed = call.params().get("name").str().and_then(|name| survey.prompts().find(name));
         let has_optional = listed.is_some_and(|prompt| prompt["arguments"].get(0).is_some());
         if is_unknown && has_optional && call.code() == Some(INVALID_PARAMS) {

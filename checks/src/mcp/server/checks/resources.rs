@@ -1,4 +1,4 @@
-use serde_json::json;
+use serde_json::{Value, json};
 
 use crate::basics::sample::spread;
 use crate::engine::judge::Audit;
@@ -13,7 +13,7 @@ use crate::mcp::server::check::{Check, is_overdue};
 use crate::mcp::server::prober::Prober;
 use crate::mcp::surface::inventory::expanded;
 use crate::mcp::surface::survey::Survey;
-use crate::mcp::wire::messages::{MISSING_CAPABILITY, RESOURCE_NOT_FOUND, is_complete};
+use crate::mcp::wire::messages::{RESOURCE_NOT_FOUND, is_complete, needs_more};
 use crate::mcp::wire::revisions::Feature;
 
 rules! {
@@ -68,12 +68,16 @@ fn is_served(uri: &str) -> bool {
     !uri.starts_with("https://")
 }
 
-fn probe(prober: &mut Prober) -> Step {
-    let resources = prober.survey.resources().sample(SAMPLE);
-    // A large one would only hit the message limit.
+/// The URIs of those that are worth reading. A large one would only hit the message limit.
+pub fn readable<'r>(prober: &Prober, resources: &'r [Value]) -> Vec<&'r str> {
     let limit = prober.session.max_message_bytes() as u64 / 2;
     let readable = resources.iter().filter(|resource| resource["size"].as_u64().is_none_or(|size| size < limit));
-    let uris: Vec<_> = readable.filter_map(|resource| resource["uri"].as_str()).filter(|uri| is_served(uri)).collect();
+    readable.filter_map(|resource| resource["uri"].as_str()).filter(|uri| is_served(uri)).collect()
+}
+
+fn probe(prober: &mut Prober) -> Step {
+    let resources = prober.survey.resources().sample(SAMPLE);
+    let uris = readable(prober, &resources);
     read_listed(prober, &uris)?;
     let templates = prober.survey.templates().names();
     for (index, template) in spread(&templates, TEMPLATES).filter(|template| is_served(template)).enumerate() {
@@ -134,7 +138,7 @@ fn audit_read(survey: &Survey, matched: &Matched, call: &Call, audit: &mut Audit
     if is_unknown && !may_be_gone || call.succeeded() {
         audit.expect(&READ, !is_unknown, fault);
     }
-    audit.expect(&READ_FAILS, is_unknown || !call.is_error() || call.code() == Some(MISSING_CAPABILITY), fault);
+    audit.expect(&READ_FAILS, is_unknown || !call.is_error() || needs_more(call), fault);
     survey.notes.borrow_mut().reads += usize::from(matched.intent() == "read");
 }
 

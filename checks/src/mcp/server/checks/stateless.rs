@@ -21,7 +21,7 @@ use crate::mcp::wire::revisions::Feature;
 
 rules! {
     DISCOVER: Error "M-discover" [Feature::Stateless], "server/discover",
-        "`server/discover` gets a result, with or without `clientInfo`.",
+        "`server/discover` gets a result, with or without `clientInfo`, that lists the version which it was asked in.",
         "Answer with `supportedVersions` and `capabilities`.";
     REQUIRED_META: Error "M-required-meta" [Feature::Stateless], "basic/index, _meta",
         "A request whose `_meta` lacks the protocol version or the client's capabilities gets -32602.",
@@ -107,12 +107,19 @@ fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
     };
     let page = || PagePrint::of(LISTS[0].keys(call.result()));
     match matched.intent() {
-        "discover" => _ = audit.expect(&DISCOVER, call.succeeded(), || failure_fault(call, what).expected("a result")),
+        "discover" if audit.expect(&DISCOVER, call.succeeded(), || failure_fault(call, what).expected("a result")) => {
+            let (versions, date) = (call.result().get("supportedVersions"), survey.revision.date());
+            if versions.is_array() && !versions.strings().any(|version| version == date) {
+                let fault = Fault::at(versions, format!("it serves {date} and does not list it")).expected(date);
+                audit.broke(&DISCOVER, fault.fix("List every version that you serve: a client picks one of them."));
+            }
+        }
         "unsupported-version" if expect_code(audit, &UNSUPPORTED, call, what, &[UNSUPPORTED_VERSION]) => {
             let data = call.reply.get("error").get("data");
-            let names_both = data.get("requested").is(IMPOSSIBLE) && data.get("supported").strings().next().is_some();
+            let names_both = data.get("requested").is(IMPOSSIBLE)
+                && data.get("supported").strings().any(|one| one == survey.revision.date());
             audit.expect(&UNSUPPORTED, names_both, || {
-                Fault::at(data, "error -32022 lacks its data")
+                Fault::at(data, "error -32022 lacks its data, or the version that the server serves")
                     .expected("`supported` and `requested`")
                     .fix("Put the versions that you support, and the one that was asked for, in the error's `data`.")
             });

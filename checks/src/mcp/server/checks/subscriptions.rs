@@ -9,8 +9,8 @@ use crate::engine::skip::SkipReason;
 use crate::jsonrpc::faults::outcome_fault;
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::Caller;
-use crate::jsonrpc::wire::notification;
-use crate::mcp::observe::subscriptions::{self, ACK, ACKNOWLEDGED, CANCELS, FILTER, KINDS, TAGGED};
+use crate::jsonrpc::wire::{METHOD_NOT_FOUND, notification};
+use crate::mcp::observe::subscriptions::{self, ACK, ACKNOWLEDGED, CANCELS, FILTER, KINDS, RESOURCES, TAGGED};
 use crate::mcp::server::check::Check;
 use crate::mcp::server::prober::Prober;
 use crate::mcp::surface::survey::Survey;
@@ -39,14 +39,18 @@ const WATCH: Duration = Duration::from_millis(30);
 
 fn probe(prober: &mut Prober) -> Step {
     let offered = KINDS.iter().filter(|(feature, _)| prober.survey.capability(feature).get("listChanged").is_true());
-    let offered: Vec<_> = offered.map(|(_, kind)| *kind).collect();
+    let mut offered: Vec<_> = offered.take(2).map(|(_, kind)| (*kind, json!(true))).collect();
+    if prober.survey.capability("resources").get("subscribe").is_true() {
+        let resources = prober.survey.resources().sample(1);
+        offered.extend(resources.iter().map(|resource| (RESOURCES, json!([resource["uri"]]))));
+    }
     if offered.is_empty() {
         prober.session.pass_over(None, SkipReason::not_declared("`listChanged`"));
     }
     // One kind at a time, so that any other is one too many.
-    for (index, kind) in offered.into_iter().take(2).enumerate() {
+    for (index, (kind, wanted)) in offered.into_iter().enumerate() {
         prober.ready()?;
-        let mut request = prober.request("subscriptions/listen", json!({"notifications": {kind: true}}));
+        let mut request = prober.request("subscriptions/listen", json!({"notifications": {kind: wanted}}));
         if index == 1 {
             request["id"] = "listen".into();
         }
@@ -71,10 +75,16 @@ fn probe(prober: &mut Prober) -> Step {
 fn expect(_: &Survey, matched: &Matched, audit: &mut Audit) {
     let Some(call) = matched.calls.first().filter(|_| matched.intent() == "listen") else { return };
     let is_acknowledged = matched.initiatives().any(|message| message.method() == ACK);
+    // One resource may be refused, as long as the method is there.
+    if call.params().get("notifications").get(RESOURCES).exists()
+        && call.code().is_some_and(|code| code != METHOD_NOT_FOUND)
+    {
+        return;
+    }
     audit.expect(&ACKNOWLEDGED, is_acknowledged, || match call.reply.exists() {
         true => outcome_fault(call, matched.probe())
             .expected("an acknowledgement")
-            .fix("Serve `subscriptions/listen` and acknowledge it, or stop declaring `listChanged`."),
+            .fix("Serve `subscriptions/listen` and acknowledge it, or stop declaring `listChanged` and `subscribe`."),
         false => Fault::new(format!("{} was not acknowledged: {}", matched.probe(), matched.silence(call))),
     });
     if is_acknowledged && matched.is_over(call) {

@@ -9,7 +9,7 @@ use crate::jsonrpc::faults::{expect_code, outcome_fault};
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::{Caller, reply_to};
 use crate::jsonrpc::wire::{INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND};
-use crate::mcp::observe::tasks::{self, FINAL_STATES, LIFECYCLE, RESULT};
+use crate::mcp::observe::tasks::{self, FINAL_STATES, LIFECYCLE, RESULT, UNGUESSABLE};
 use crate::mcp::server::check::Check;
 use crate::mcp::server::prober::Prober;
 use crate::mcp::server::settings::no_call_allowed;
@@ -35,7 +35,7 @@ pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "mcp-tasks",
         summary: "Calls that run as tasks follow the task lifecycle.",
-        rules: &[&UNKNOWN, &REQUIRED, &FORBIDDEN, &IGNORED, &RESULT, &LIFECYCLE],
+        rules: &[&UNKNOWN, &REQUIRED, &FORBIDDEN, &IGNORED, &RESULT, &LIFECYCLE, &UNGUESSABLE],
     },
     gate: |survey| survey.unless_it_has(Feature::Tasks),
     probe,
@@ -44,6 +44,8 @@ pub static CHECK: Check = Check {
 };
 
 const TOOLS_OF_EACH_SORT: usize = 2;
+const LIST: &str = "Serve every page of `tasks/list`, or do not declare `tasks.list`.";
+const MAX_PAGES: usize = 50;
 
 fn has(survey: &Survey, operation: &str) -> bool {
     survey.capability("tasks").get(operation).is_set()
@@ -64,7 +66,7 @@ fn probe(prober: &mut Prober) -> Step {
     let allowed = prober.allowed.clone();
     if allowed.is_empty() {
         let reason = no_call_allowed(&prober.settings);
-        for rule in [&REQUIRED, &FORBIDDEN, &IGNORED, &RESULT, &LIFECYCLE] {
+        for rule in [&REQUIRED, &FORBIDDEN, &IGNORED, &RESULT, &LIFECYCLE, &UNGUESSABLE] {
             prober.session.pass_over(Some(rule), reason.clone());
         }
         prober.session.pass_over(None, prober.survey.unless_declared("tasks").unwrap_or(reason));
@@ -99,8 +101,17 @@ fn probe_tool(prober: &mut Prober, name: &Value, arguments: &Value, support: Opt
                 let plain = json!({"name": name, "arguments": arguments});
                 prober.call("task-required", &format!("calling {name} plainly"), "tools/call", plain)?;
             }
-            let Some(task) = create(prober, &what, &as_task)? else { return Ok(()) };
-            follow(prober, task)?;
+            let (mut reporting, started) = (as_task.clone(), prober.session.link.now());
+            reporting["_meta"] = json!({"progressToken": format!("task-{}", name.as_str().unwrap_or_default())});
+            let Some(task) = create(prober, &what, &reporting)? else { return Ok(()) };
+            // Only a task that is known to end soon is waited for in one request.
+            if follow(prober, task)?
+                && prober.session.link.now() - started < prober.session.timeout() / 2
+                && let Some(task) = create(prober, &format!("{what}, to wait for it"), &as_task)?
+            {
+                prober.call("task-result", "tasks/result at once", "tasks/result", task.clone())?;
+                prober.call("poll", "tasks/get after its result", "tasks/get", task)?;
+            }
             if has(&prober.survey, "cancel")
                 && let Some(task) = create(prober, &format!("{what} again"), &as_task)?
             {
@@ -118,7 +129,21 @@ fn create(prober: &mut Prober, what: &str, params: &Value) -> Step<Option<Value>
     Ok(reply_to(&created).get("result").get("task").get("taskId").str().map(|id| json!({"taskId": id})))
 }
 
-fn follow(prober: &mut Prober, task: Value) -> Step {
+/// Walks the list of tasks until it has shown this one.
+fn look_for(prober: &mut Prober, id: &Value) -> Step {
+    let mut params = json!({});
+    for _ in 0..MAX_PAGES {
+        let listed = prober.call("task-list", "tasks/list", "tasks/list", params)?;
+        let page = reply_to(&listed).get("result");
+        let is_found = page.get("tasks").items().any(|task| task.get("taskId").value() == Some(id));
+        let Some(cursor) = page.get("nextCursor").str().filter(|_| !is_found) else { break };
+        params = json!({"cursor": cursor});
+    }
+    Ok(())
+}
+
+/// Says whether the task ended by itself.
+fn follow(prober: &mut Prober, task: Value) -> Step<bool> {
     let deadline = prober.session.link.now() + prober.session.timeout();
     let can_cancel = has(&prober.survey, "cancel");
     loop {
@@ -128,24 +153,23 @@ fn follow(prober: &mut Prober, task: Value) -> Step {
             break;
         }
         if !state.get("status").is("working") || prober.session.link.now() > deadline {
-            return if can_cancel {
-                prober.call("poll", "cancelling a running task", "tasks/cancel", task).map(drop)
-            } else {
-                Ok(())
-            };
+            if can_cancel {
+                prober.call("poll", "cancelling a running task", "tasks/cancel", task)?;
+            }
+            return Ok(false);
         }
         let interval = state.get("pollInterval").integer().unwrap_or(100).clamp(10, 1000);
         prober.session.link.sleep(Duration::from_millis(interval as u64));
     }
     // A server may drop a task once its result is fetched, so the list comes first.
     if has(&prober.survey, "list") {
-        prober.call("task-list", "tasks/list", "tasks/list", json!({}))?;
+        look_for(prober, &task["taskId"])?;
     }
     prober.call("task-result", "tasks/result", "tasks/result", task.clone())?;
     if can_cancel {
         prober.call("cancel-finished", "cancelling a finished task", "tasks/cancel", task.clone())?;
     }
-    prober.call("poll", "tasks/get after the end", "tasks/get", task).map(drop)
+    prober.call("poll", "tasks/get after the end", "tasks/get", task).map(|_| true)
 }
 
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
@@ -167,7 +191,10 @@ fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {
             let fault = Fault::at(created, format!("{what} did not create a working task")).expected("a task");
             audit.broke(&LIFECYCLE, fault.fix("Answer with a `task`, or do not declare `taskSupport` for this tool."));
         }
-        "task-list" if call.succeeded() && !call.result().get("nextCursor").is_set() => {
+        "task-list" if call.is_error() => {
+            audit.broke(&RESULT, outcome_fault(call, what).expected("a result").fix(LIST))
+        }
+        "task-list" if !call.result().get("nextCursor").is_set() => {
             let (tasks, id) = (call.result().get("tasks"), &survey.notes.borrow().latest_task);
             audit.expect(&RESULT, tasks.items().any(|task| task.get("taskId").is(id)), || {
                 Fault::at(tasks, "a task that `tasks/get` finds is not listed")

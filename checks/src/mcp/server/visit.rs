@@ -1,0 +1,151 @@
+//! A visit by a client that declares every capability. All other probes come from one that declares none.
+
+use std::time::Duration;
+
+use serde_json::{Value, json};
+
+use super::check::{bodiless, is_overdue};
+use super::checks::prompts::required_arguments;
+use super::checks::resources::readable;
+use super::prober::Prober;
+use crate::basics::sample::spread;
+use crate::engine::session::Step;
+use crate::engine::transcript::{Exchange, RequestHead};
+use crate::json::Node;
+use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::wire::notification;
+use crate::mcp::wire::input::{answer, basic_capabilities, lacking, requests_in, task, wants_context};
+use crate::mcp::wire::revisions::Feature;
+
+/// The intent of a request that may fail for want of a root, of a real sample or of the user's consent.
+pub const USE: &str = "capable-use";
+const PROMPTS: usize = 20;
+const RESOURCES: usize = 5;
+/// A server may ask for input for ever.
+const MAX_RETRIES: usize = 4;
+
+/// A request that may make the server ask for something.
+pub struct Use {
+    what: String,
+    method: &'static str,
+    params: Value,
+    /// What the server asked for takes more than the basic capabilities.
+    pub needs_nested: bool,
+}
+
+impl Prober<'_, '_> {
+    /// Returns the requests at which the server asked for something.
+    pub(super) fn visit(&mut self) -> Step<Vec<Use>> {
+        if !self.is_modern() {
+            self.open_stream()?;
+            self.notify("notification", "notifications/roots/list_changed", Value::Null)?;
+        }
+        if self.survey.unless_streamable_http().is_none() {
+            let request = self.sentinel();
+            self.ask_with("bad-capitals", "a request with capitals in its header names", &request, capitalise)?;
+        }
+        let (mut asking, started) = (Vec::new(), self.session.link.now());
+        // What hung for the plain client would hang again, and use up the run's patience.
+        let uses = if self.session.has_stalled() { Vec::new() } else { self.uses()? };
+        for mut one in uses {
+            if !self.session.is_connected() || one.method != "tools/call" && is_overdue(self, started) {
+                continue;
+            }
+            let (basic, revision) = (basic_capabilities(self.survey.revision), self.survey.revision);
+            let asked = self.complete(&one, "a capable client")?;
+            one.needs_nested = (asked.iter().map(Node::root))
+                .any(|request| wants_context(request) || lacking(revision, Node::root(&basic), request).is_some());
+            asking.extend((!asked.is_empty()).then_some(one));
+        }
+        // Such reports reach a server when they cross its cancellation.
+        if !self.is_modern() && self.session.is_connected() {
+            self.notify("bad-report", "notifications/progress", json!({"progressToken": "inspect", "progress": 1}))?;
+        }
+        if self.survey.has(Feature::Tasks) && self.session.is_connected() {
+            self.notify("bad-report", "notifications/tasks/status", task("inspect", "completed"))?;
+        }
+        Ok(asking)
+    }
+
+    /// A server sends on this stream what belongs to no request.
+    fn open_stream(&mut self) -> Step {
+        if self.survey.unless_streamable_http().is_none() && self.survey.has(Feature::GetStreams) {
+            bodiless(self, "get", "GET", self.session_head("GET"))?;
+        }
+        Ok(())
+    }
+
+    fn notify(&mut self, intent: &str, method: &str, params: Value) -> Step {
+        self.with_sentinel(intent, method, (&notification(method, params)).into(), Duration::ZERO).map(drop)
+    }
+
+    fn uses(&mut self) -> Step<Vec<Use>> {
+        let new = |what, method, params| Use { what, method, params, needs_nested: false };
+        let mut uses = Vec::new();
+        for prompt in spread(&self.first_page("prompts")?, PROMPTS) {
+            let params = json!({"name": prompt["name"], "arguments": required_arguments(prompt)});
+            uses.push(new(format!("the prompt {}", prompt["name"]), "prompts/get", params));
+        }
+        let resources = self.first_page("resources")?;
+        for uri in spread(&readable(self, &resources), RESOURCES) {
+            uses.push(new(format!("reading {uri}"), "resources/read", json!({"uri": uri})));
+        }
+        if self.survey.declares("tools") {
+            self.walk(0)?;
+        }
+        // `allowed` comes from the plain client's list, so a tool that only this client is shown is never called.
+        for (tool, arguments) in &self.allowed {
+            let listed = tool["name"].as_str().and_then(|name| self.survey.tools().find(name));
+            let needs_task = self.survey.has(Feature::Tasks) && tool["execution"]["taskSupport"] == "required";
+            if listed.is_some_and(|listed| listed["annotations"] == tool["annotations"]) && !needs_task {
+                let params = json!({"name": tool["name"], "arguments": arguments});
+                uses.push(new(format!("calling {}", tool["name"]), "tools/call", params));
+            }
+        }
+        Ok(uses)
+    }
+
+    fn first_page(&mut self, kind: &str) -> Step<Vec<Value>> {
+        if !self.survey.declares(kind) {
+            return Ok(Vec::new());
+        }
+        let method = format!("{kind}/list");
+        let listed = self.call(USE, &format!("{method} for a capable client"), &method, json!({}))?;
+        Ok(reply_to(&listed).get("result").get(kind).items().map(Node::to_value).collect())
+    }
+
+    /// Sends a request, and again with the input that it requires. Returns what the server asked for.
+    pub(super) fn complete(&mut self, one: &Use, client: &str) -> Step<Vec<Value>> {
+        let (mut params, mut what, mut asked) = (one.params.clone(), format!("{} for {client}", one.what), Vec::new());
+        for _ in 0..=MAX_RETRIES {
+            let exchange = self.call(USE, &what, one.method, params)?;
+            let requests = exchange.messages().flat_map(|(_, body)| requests_in(body.json()));
+            asked.extend(requests.filter(|request| !request.get("method").is("ping")).map(Node::to_value));
+            let Some(retry) = self.retry(&exchange, one.params.clone()) else { break };
+            (params, what) = (retry, format!("{} for {client}, with its input", one.what));
+        }
+        Ok(asked)
+    }
+
+    /// The params of the retry, if the result requires input that this client has.
+    fn retry(&self, exchange: &Exchange, mut params: Value) -> Option<Value> {
+        let result = reply_to(exchange).get("result");
+        if !self.is_modern() || !result.get("resultType").is("input_required") {
+            return None;
+        }
+        for request in result.get("inputRequests").members() {
+            params["inputResponses"][request.key()] =
+                answer(self.survey.revision, Node::root(&self.declared), request)?;
+        }
+        if let Some(state) = result.get("requestState").str() {
+            params["requestState"] = state.into();
+        }
+        (params.get("inputResponses").or(params.get("requestState")).is_some()).then_some(params)
+    }
+}
+
+fn capitalise(head: &mut RequestHead) {
+    let capital =
+        |word: &str| word.get(..1).unwrap_or_default().to_ascii_uppercase() + word.get(1..).unwrap_or_default();
+    head.headers.0.iter_mut().for_each(|(name, _)| *name = name.split('-').map(capital).collect::<Vec<_>>().join("-"));
+}
