@@ -1,16 +1,21 @@
 //! Makes provider text safe to show: secrets removed, control characters escaped, length bounded.
 
 use std::fmt::Write;
+use std::sync::{Arc, PoisonError, RwLock};
 
 pub const REDACTED: &str = "[redacted]";
 /// Shorter strings turn up by chance, and removing them would garble everything.
 const MIN_SECRET_BYTES: usize = 4;
+/// A provider chooses these, and must not be able to blot out a number or a common word.
+const MIN_LEARNT_BYTES: usize = 8;
 
 #[derive(Clone, Default)]
 pub struct Cleaner {
     /// Longest first, so that one secret inside another leaves no remainder.
     secrets: Vec<String>,
     spared: Vec<&'static str>,
+    /// The secrets that turned up in a run. Every clone knows them at once.
+    learnt: Arc<RwLock<Vec<String>>>,
 }
 
 impl std::fmt::Debug for Cleaner {
@@ -41,13 +46,30 @@ impl Cleaner {
         self.secrets.dedup();
     }
 
+    /// Hides a secret from now on, here and in every clone.
+    pub(crate) fn learn(&self, secret: &str) {
+        if secret.len() >= MIN_LEARNT_BYTES {
+            let mut learnt = self.learnt.write().unwrap_or_else(PoisonError::into_inner);
+            let mut all = Self { secrets: std::mem::take(&mut learnt), ..Self::default() };
+            all.hide(secret);
+            *learnt = all.secrets;
+        }
+    }
+
+    /// Keeps what it learns from here on apart from the clones that were made before, which serve other runs.
+    pub fn detach(&mut self) {
+        let known = self.learnt.read().unwrap_or_else(PoisonError::into_inner).clone();
+        self.learnt = Arc::new(RwLock::new(known));
+    }
+
     /// Keeps these words whole, even where a secret is one of them or a part of one.
     pub fn spare(&mut self, words: impl IntoIterator<Item = &'static str>) {
         self.spared = words.into_iter().chain([REDACTED]).collect();
     }
 
     pub fn redact(&self, text: &str) -> String {
-        let present = self.secrets.iter().filter(|secret| text.contains(*secret));
+        let learnt = self.learnt.read().unwrap_or_else(PoisonError::into_inner);
+        let present = learnt.iter().chain(&self.secrets).filter(|secret| text.contains(*secret));
         present.fold(text.to_owned(), |text, secret| self.without(secret, &text))
     }
 

@@ -1,5 +1,6 @@
 //! Small tools that know nothing of JSON messages or of judging.
 
+pub mod address;
 pub mod clean;
 pub(crate) mod fingerprint;
 pub mod nearest;

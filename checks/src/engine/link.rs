@@ -3,7 +3,11 @@
 use std::io::Read;
 use std::time::{Duration, Instant};
 
+use url::Url;
+
 use super::transcript::{Event, Sent, Traffic, Transport};
+
+const NO_LOGIN: &str = "this link cannot log in";
 
 /// Moves bytes and reports events. Whatever the provider does is an event, never an error.
 pub trait Link {
@@ -64,6 +68,34 @@ pub trait Link {
     /// What the transport did on its own to reach the provider, such as following a redirect, each as a sentence.
     fn detours(&self) -> Vec<String> {
         Vec::new()
+    }
+
+    /// The provider's URL as a client knows it, without credentials or a query.
+    fn address(&self) -> Option<Url> {
+        None
+    }
+
+    /// Makes one HTTP request apart from all others, and returns its events within `wait`. Of a stream, only the head.
+    ///
+    /// An anonymous one may name another origin. The provider supplied that, so the link has to refuse what
+    /// [`crate::basics::address::objection`] objects to, add nothing of the user's, and follow no redirect.
+    fn visit(&mut self, request: &Sent, _wait: Duration) -> Vec<Event> {
+        vec![Event::End { channel: request.channel, error: Some(NO_LOGIN.into()) }]
+    }
+
+    /// Sends this bearer token to the provider from now on, like a header of the user's.
+    fn use_token(&mut self, _token: &str) -> Result<(), String> {
+        Err(NO_LOGIN.into())
+    }
+
+    /// Readies the loopback URL that a browser comes back to: the one that is `wanted`, or any.
+    fn redirect_uri(&mut self, _wanted: Option<&str>) -> Result<String, String> {
+        Err(NO_LOGIN.into())
+    }
+
+    /// Has a person approve this page, and returns the URL that their browser came back to.
+    fn approve(&mut self, _page: &Url, _patience: Duration) -> Result<Url, String> {
+        Err(NO_LOGIN.into())
     }
 
     /// Opens a file that the provider cites, or says why it may not be read.

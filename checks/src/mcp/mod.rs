@@ -1,9 +1,11 @@
 //! The Model Context Protocol. Citations are pages of its specification.
 //!
 //! Imports point down this list: `server` probes a server, `observe` has the rules that any traffic can show,
-//! `apps` knows what real apps refuse, `surface` learns what a server offers, and `wire` knows the revisions, messages and headers.
+//! `auth` logs in, `apps` knows what real apps refuse, `surface` learns what a server offers,
+//! and `wire` knows the revisions, messages and headers.
 
 pub(crate) mod apps;
+pub(crate) mod auth;
 pub(crate) mod case;
 pub(crate) mod observe;
 pub(crate) mod sdk;
@@ -14,9 +16,11 @@ pub(crate) mod wire;
 pub use crate::released::mcp::*;
 pub use crate::settings::{Calls, Revision, Revisions};
 pub use apps::hosts::APPS;
+pub use auth::settings::Login;
 pub use case::{Case, Expectation, Item};
 pub use server::checks::prompts::required_arguments;
 pub use server::detection::{Detection, await_hello, hello};
+pub use server::login::admit;
 pub use server::prober::Prober;
 pub use server::run::checks;
 pub use server::settings::{Settings, ToolChoice};

@@ -18,6 +18,8 @@ pub struct Settings {
     pub works_in: Option<Vec<String>>,
     /// MCP: more tools that may be called, and those that may not.
     pub tools: mcp::ToolChoice,
+    /// MCP: log in with OAuth when the server asks for it.
+    pub login: Option<mcp::Login>,
 }
 
 impl From<Options> for Settings {
@@ -41,7 +43,12 @@ impl From<&Options> for mcp::Settings {
 
 impl From<&Settings> for mcp::Settings {
     fn from(settings: &Settings) -> Self {
-        Self { tools: settings.tools.clone(), cases: settings.cases.clone(), ..(&settings.options).into() }
+        Self {
+            tools: settings.tools.clone(),
+            cases: settings.cases.clone(),
+            login: settings.login.clone(),
+            ..(&settings.options).into()
+        }
     }
 }
 

@@ -20,7 +20,7 @@ const LAYERS: [(&str, &[&[&str]]); 3] = [
         ],
     ),
     ("jsonrpc/", &[&["server"], &["observe"], &["faults"], &["matching"], &["wire"]]),
-    ("mcp/", &[&["server"], &["observe"], &["sdk", "apps"], &["surface"], &["wire"]]),
+    ("mcp/", &[&["server"], &["observe", "auth"], &["sdk", "apps"], &["surface"], &["wire"]]),
 ];
 
 /// The code of each module by its path, such as `engine/judge`, without comments and unit tests. The root is "".

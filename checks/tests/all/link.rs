@@ -6,10 +6,12 @@ use std::time::{Duration, Instant};
 
 use axum::body::BodyDataStream;
 use futures_util::{FutureExt, StreamExt};
-use inspect_checks::transcript::{Event, Headers, Sent, SseFields, Traffic};
+use inspect_checks::mcp::Login;
+use inspect_checks::transcript::{Event, Headers, RequestHead, Sent, SseFields, Traffic};
 use inspect_checks::{Link, Transport};
 use inspect_example_provider::Output;
 use inspect_example_provider::cgp::corpus::BUILT_IN;
+use url::Url;
 
 /// Where the example's documents are said to be.
 pub const FOLDER: &str = "file:///docs/";
@@ -32,6 +34,9 @@ pub struct Simulated {
     pub traffic: Result<Traffic, String>,
     pub is_watched: bool,
     pub outlives_input: bool,
+    /// How the run over this link logs in, and the token that it got.
+    pub login: Option<Login>,
+    token: Option<String>,
     pub starts: usize,
     pub waited: Duration,
     start: Box<dyn Fn() -> Running>,
@@ -84,6 +89,8 @@ impl Simulated {
             traffic: Err("it is not confined".into()),
             is_watched: true,
             outlives_input: false,
+            login: None,
+            token: None,
             starts: 0,
             waited: Duration::ZERO,
             start: Box::new(start),
@@ -126,6 +133,9 @@ impl Link for Simulated {
         let (mut message, channel) = (message.clone(), message.channel);
         if let Some(head) = &mut message.http {
             head.url = head.url.take().map(|url| url.replace(ORIGIN, ""));
+            if let Some(token) = self.token.as_ref().filter(|_| !head.anonymous) {
+                head.headers.0.insert(0, ("authorization".into(), format!("Bearer {token}")));
+            }
             if head.headers.get("host").is_none() {
                 head.headers.set("host", Some("localhost"));
             }
@@ -198,6 +208,41 @@ impl Link for Simulated {
 
     fn path(&self) -> &str {
         "/mcp"
+    }
+
+    fn address(&self) -> Option<Url> {
+        format!("{ORIGIN}/mcp").parse().ok()
+    }
+
+    fn visit(&mut self, request: &Sent, _wait: Duration) -> Vec<Event> {
+        let url = request.http.as_ref().and_then(|head| head.url.as_deref());
+        if url.is_some_and(|url| url.contains("://") && !url.starts_with(&format!("{ORIGIN}/"))) {
+            return vec![Event::End { channel: request.channel, error: Some("there is no such host".into()) }];
+        }
+        let others = (std::mem::take(&mut self.pending), std::mem::take(&mut self.streams));
+        self.send(request);
+        let own = std::mem::replace(&mut self.pending, others.0);
+        self.streams = others.1;
+        own.into_iter().map(|(_, event)| event).collect()
+    }
+
+    fn use_token(&mut self, token: &str) -> Result<(), String> {
+        self.token = Some(token.into());
+        Ok(())
+    }
+
+    fn redirect_uri(&mut self, _wanted: Option<&str>) -> Result<String, String> {
+        Ok("http://127.0.0.1:1/callback".into())
+    }
+
+    /// A person is one who sends the header `person`.
+    fn approve(&mut self, page: &Url, _patience: Duration) -> Result<Url, String> {
+        let headers = Headers(vec![("person".into(), "yes".into())]);
+        let head = RequestHead { method: "GET".into(), url: Some(page.to_string()), headers, anonymous: true };
+        match self.visit(&Sent { http: Some(head), ..Sent::default() }, Duration::ZERO).first() {
+            Some(Event::Head { headers, .. }) => Ok(headers.get("location").ok_or("nobody approved")?.parse().unwrap()),
+            _ => Err("no page came".into()),
+        }
     }
 
     fn open_cited(&self, uri: &str) -> Result<Box<dyn Read>, String> {

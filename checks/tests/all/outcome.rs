@@ -58,7 +58,9 @@ impl Run {
         self.options.selection = Selection::new(&only, &skip).unwrap();
         let mut seen = Exchanges(Vec::new());
         let terms = Terms { selection: self.options.selection.clone(), ..Terms::default() };
-        let report = inspect_checks::run(&mut self.link, &self.options, &mut seen).report(&terms);
+        let mut settings = inspect_checks::Settings::from(self.options);
+        settings.login = self.link.login.clone();
+        let report = inspect_checks::run::probe(&mut self.link, &settings, &mut seen).report(&terms);
         Outcome { check, report, exchanges: seen.0, starts: self.link.starts, waited: self.link.waited }
     }
 }

@@ -8,12 +8,10 @@ use axum::body::{Body, Bytes};
 use axum::http::{HeaderMap, Method, Uri};
 use axum::response::Response;
 use base64::Engine;
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::{HANDSHAKE_ERA, Server, TOKEN, VERSION_KEY, WITH_TASKS};
+use super::{HANDSHAKE_ERA, Server, TOKEN, VERSION_KEY, WITH_TASKS, oauth};
 use crate::rpc::{Headers, Outgoing, error};
-
-const METADATA_PATH: &str = "/.well-known/oauth-protected-resource";
 
 /// The standard library seeds its hashers from the system's secure generator.
 pub fn unguessable() -> String {
@@ -32,9 +30,31 @@ pub fn router(server: Arc<Server>) -> axum::Router {
 
 impl Server {
     pub fn answer_http(&self, verb: &str, uri: &Uri, headers: Headers, body: &[u8]) -> Response {
+        if let Some(request) = oauth::request(self.needs, uri, body).filter(|_| self.is_protected()) {
+            let honest = |request: Option<&Value>, headers: &Headers, out: &mut Outgoing| {
+                self.state().authority.answer(self.needs, request.unwrap_or(&Value::Null), headers, out)
+            };
+            let out = Outgoing::make(self.edit, verb, headers, request.to_string().as_bytes(), honest);
+            return deliver(self, uri, out);
+        }
         let honest =
             |message: Option<&Value>, headers: &Headers, out: &mut Outgoing| route(self, uri, message, headers, out);
         deliver(self, uri, Outgoing::make(self.edit, verb, headers, body, honest))
+    }
+
+    fn is_protected(&self) -> bool {
+        self.needs.contains("token") || self.needs.contains("login")
+    }
+
+    fn admits(&self, message: Option<&Value>, authorization: Option<&str>, origin: &str) -> bool {
+        let method = message.and_then(|message| message["method"].as_str()).unwrap_or_default();
+        let is_free = !self.is_protected()
+            || self.needs.contains("lists") && !method.ends_with("/list")
+            || self.needs.contains("calls") && method != "tools/call";
+        let resource = (!self.needs.contains("undiscerning")).then(|| format!("{origin}/mcp"));
+        let limit = if self.needs.contains("expiring") { 20 } else { usize::MAX };
+        let is_valid = |token| token == TOKEN || self.state().authority.admits(token, resource.as_deref(), limit);
+        is_free || authorization.and_then(|value| value.strip_prefix("Bearer ")).is_some_and(is_valid)
     }
 }
 
@@ -49,17 +69,15 @@ fn route(server: &Server, uri: &Uri, message: Option<&Value>, headers: &Headers,
     let is_local = |origin: &str| {
         url::Url::parse(origin).is_ok_and(|url| matches!(url.host_str(), Some("localhost" | "127.0.0.1" | "[::1]")))
     };
-    if server.needs.contains("token") && uri.path() == METADATA_PATH {
-        out.reply = json!({"resource": format!("{own_origin}/mcp"), "authorization_servers": ["https://login.example.invalid"]});
-    } else if uri.path() != "/mcp" {
+    if uri.path() != "/mcp" {
         out.status = 404;
     } else if !header("origin").is_none_or(is_local) {
         out.status = 403;
-    } else if server.needs.contains("token") && header("authorization") != Some(&format!("Bearer {TOKEN}")) {
+    } else if !server.admits(message, header("authorization"), &own_origin) {
         out.status = 401;
         out.headers.insert(
             "www-authenticate".into(),
-            format!("Bearer resource_metadata=\"{own_origin}{METADATA_PATH}\", scope=\"mcp\""),
+            format!("Bearer resource_metadata=\"{own_origin}{}\", scope=\"mcp\"", oauth::RESOURCE_METADATA),
         );
     } else if server.needs.contains("sse") {
         old_transport(server, uri, message, out);

@@ -8,6 +8,8 @@ pub mod faults;
 mod features;
 mod http;
 mod http_faults;
+pub mod oauth;
+pub mod oauth_faults;
 mod tools;
 
 use std::collections::HashMap;
@@ -36,13 +38,14 @@ pub fn modes() -> impl Iterator<Item = &'static Mode<Edit>> {
         .chain(asking::ASKING)
         .chain(details::DETAILS)
         .chain(http_faults::HTTP)
+        .chain(oauth_faults::OAUTH)
         .chain(app_faults::APPS)
         .chain(contract_faults::CONTRACT)
 }
 
 pub struct Server {
     edit: Option<Edit>,
-    /// The mode's needs: `stateless` drops the handshake, `sse` picks the old transport, `token` protects the server,
+    /// The mode's needs: `stateless` drops the handshake, `sse` picks the old transport, `token` or `login` protects it,
     /// and `pages` pages the tools.
     needs: &'static str,
     state: Mutex<State>,
@@ -55,6 +58,7 @@ struct State {
     tasks: HashMap<String, tools::Task>,
     streams: HashMap<String, tokio::sync::mpsc::UnboundedSender<Vec<u8>>>,
     counter: u64,
+    authority: oauth::Authority,
 }
 
 fn server_info() -> Value {

@@ -14,6 +14,7 @@ use inspect::{Endpoint, Http, Options, PORT, Protocol, Selection, Settings, Stdi
 use super::calls::CallArgs;
 use super::contract::ContractArgs;
 use super::egress::EgressArgs;
+use super::login::LoginArgs;
 use super::publish::OutputArgs;
 
 #[derive(Args)]
@@ -177,6 +178,8 @@ pub struct ProbeArgs {
     #[command(flatten)]
     calls: CallArgs,
     #[command(flatten)]
+    login: LoginArgs,
+    #[command(flatten)]
     select: SelectArgs,
     #[command(flatten)]
     limits: LimitArgs,
@@ -304,6 +307,7 @@ impl ProbeArgs {
             ..self.limits.options()
         })?;
         self.calls.apply_to(&mut settings)?;
+        settings.login = self.login.login()?;
         Ok(settings)
     }
 
@@ -312,6 +316,7 @@ impl ProbeArgs {
         let flags: [(_, _, &[&str]); _] = [
             ("--query", self.query.is_some(), &["mcp", "jsonrpc"]),
             ("--revision", self.revision.is_some(), &["cgp", "jsonrpc"]),
+            ("--login", self.login.is_wanted(), &["cgp", "jsonrpc"]),
             ("--works-in", !self.select.works_in.is_empty(), &["cgp", "jsonrpc"]),
             ("--fuzz", self.fuzz > 0, &["jsonrpc"]),
         ];
@@ -335,6 +340,7 @@ impl ProbeArgs {
             switch("--allow-inherited", self.select.allow_inherited),
             flag("--works-in", Some(self.select.works_in.join(",")).filter(|apps| !apps.is_empty())),
             self.calls.flags(),
+            self.login.flags(),
             self.limits.flags(),
         ]
         .concat()

@@ -10,6 +10,7 @@ mod fixtures;
 mod fleet;
 mod host;
 mod judging;
+mod login;
 mod print;
 mod progress;
 mod project;

@@ -37,6 +37,7 @@ pub fn assess(
             Setup::Unusable(reason) => FullReport::without_verdict(reason),
             Setup::Ready { target, secrets } => {
                 let mut settings = settings.clone();
+                settings.options.cleaner.detach();
                 secrets.iter().for_each(|secret| settings.options.cleaner.hide(secret));
                 let unusable = |error: Error| FullReport::without_verdict(&settings.options.cleaner.redact(&error.0));
                 target.assess(&settings, &mut ()).unwrap_or_else(unusable)

@@ -10,6 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::apps::notes;
 use super::gathered::{Gathered, Inherited, findings};
+use super::ladder::{Rung, ladder};
 use super::tools::{ToolRow, tool_rows};
 use super::wording::{Standing, details, headline, identity, link, rows_by_weight, skips_by_reason, tables, tally};
 
@@ -24,6 +25,7 @@ struct Page<'a> {
     headline: &'static str,
     identity: Option<String>,
     tally: String,
+    ladder: Vec<Rung>,
     notes: Vec<String>,
     /// The provider's own findings, then those of each SDK.
     groups: Vec<Group<'a>>,
@@ -80,6 +82,7 @@ pub fn page(report: &FullReport) -> String {
         headline: headline(report),
         identity: identity(report),
         tally: tally(report),
+        ladder: ladder(report),
         notes: notes(report, true),
         groups: own.into_iter().chain(inherited.iter().map(folded)).collect(),
         tools: tool_rows(report),

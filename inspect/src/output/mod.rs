@@ -4,6 +4,7 @@ mod apps;
 mod gathered;
 pub mod html;
 pub mod junit;
+mod ladder;
 pub mod markdown;
 pub mod reference;
 #[cfg(test)]

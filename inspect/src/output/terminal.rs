@@ -10,6 +10,7 @@ use inspect_checks::{Finding, Level, Report, Status, Verdict};
 
 use super::apps::{notes, works_in};
 use super::gathered::{Gathered, Inherited, findings, grouped};
+use super::ladder::{Rung, ladder};
 use super::tools::tool_rows;
 use super::wording::{Standing, headline, identity, plain_details, skip_counts, skips_by_reason, tables, tally};
 
@@ -51,6 +52,11 @@ pub fn show(out: &mut dyn Write, report: &FullReport, verbose: bool) -> Result<(
     inherited.iter().try_for_each(|from| show_inherited(out, from, verbose))?;
     writeln!(out)?;
     tools(out, report, verbose)?;
+    for (index, Rung { label, standing, remark }) in ladder(report).into_iter().enumerate() {
+        let ((style, word), title) = (sign(standing), if index == 0 { "login" } else { "" });
+        let colon = if remark.is_empty() { "" } else { ": " };
+        writeln!(out, "{BOLD}{title:<5}{BOLD:#}  {style}{word:<5}{style:#} {label}{colon}{DIM}{remark}{DIM:#}")?;
+    }
     for note in notes(report, verbose) {
         writeln!(out, "{BOLD}note{BOLD:#}: {}", note.replace('\n', "\n  "))?;
     }
@@ -174,6 +180,17 @@ pub fn frames(out: &mut dyn Write, result: Node) -> Result<()> {
     Ok(())
 }
 
+fn sign(standing: Standing) -> (Style, &'static str) {
+    match standing {
+        Standing::Pass => (GOOD, "pass"),
+        Standing::Warn => (DOUBT, "warn"),
+        Standing::Known => (DOUBT, "known"),
+        Standing::NoVerdict => (DOUBT, "?"),
+        Standing::Fail => (BAD, "FAIL"),
+        Standing::Skipped => (DIM, "skip"),
+    }
+}
+
 /// With `cells`, these get numbered columns and a legend.
 fn table(out: &mut dyn Write, rows: &[FullCheck], cells: bool) -> Result<()> {
     let width = rows.iter().map(|row| row.name.chars().count()).max().unwrap_or(0).min(44);
@@ -186,14 +203,7 @@ fn table(out: &mut dyn Write, rows: &[FullCheck], cells: bool) -> Result<()> {
         writeln!(out, "{:<indent$}{DIM}{numbers}   . pass  ! warn  X fail  - skipped{DIM:#}", "", indent = width + 6)?;
     }
     for row in rows {
-        let (style, word) = match Standing::of(row) {
-            Standing::Pass => (GOOD, "pass"),
-            Standing::Warn => (DOUBT, "warn"),
-            Standing::Known => (DOUBT, "known"),
-            Standing::NoVerdict => (DOUBT, "?"),
-            Standing::Fail => (BAD, "FAIL"),
-            Standing::Skipped => (DIM, "skip"),
-        };
+        let (style, word) = sign(Standing::of(row));
         write!(out, "{style}{word:<5}{style:#} {:<width$}", row.name)?;
         for cell in row.cells.iter().filter(|_| cells) {
             match cell.status {

@@ -9,7 +9,7 @@ pub struct Mode {
     pub checks: Vec<&'static str>,
     /// The rules that it says it breaks, written `§ID`. The first is its aim.
     pub rules: Vec<String>,
-    /// The words in `[needs …]`: a transport, a revision, `fuzz`, `token` or `confinement`.
+    /// The words in `[needs …]`: a transport, a revision, `fuzz`, `token`, `login` or `confinement`.
     pub needs: Vec<String>,
 }
 

@@ -3,7 +3,7 @@
 use std::time::Duration;
 
 use inspect_checks::mcp::contract::{Collector, Contract};
-use inspect_checks::mcp::{Case, Item};
+use inspect_checks::mcp::{Case, Item, Login};
 use inspect_checks::{Options, Report, Selection, Settings};
 
 use super::help::Mode;
@@ -39,6 +39,7 @@ pub struct Provider {
 /// A finding counts only if the recording of its run shows it too.
 fn judge_and_replay(target: &Target, mut settings: Settings) -> Result<Report, Error> {
     settings.options = target.with_secrets(&settings.options);
+    settings.options.cleaner.detach();
     let mut recorder = Recorder::start(target.reporting(&settings), settings.options.cleaner.clone());
     let live = Report::from(target.assess(&settings, &mut recorder)?);
     let replayed = recorder.replay()?;
@@ -90,6 +91,8 @@ impl Subject for Provider {
         let judge = |target: Target| {
             let mut settings = Settings::from(options.clone());
             (settings.contract, settings.cases) = (contract.clone()?, Vec::from_iter(needs("cases").then(case)));
+            settings.login = needs("login").then(Login::default);
+            settings.login.iter_mut().for_each(|login| login.patience = None);
             judge_and_replay(&target, settings).map_err(|error| error.0)
         };
         let over_http = |url: String| {

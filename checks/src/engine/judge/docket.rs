@@ -63,6 +63,8 @@ impl Judge {
                 self.suite = Some(protocol.name());
                 self.revision = revision.as_deref().map(clean);
                 self.revision.iter().for_each(|revision| self.census.tried.add_revision(revision));
+                // A login comes before any revision is known.
+                self.revisions.retain(Option::is_some);
                 self.revisions.push(self.revision.clone());
             }
             Entry::Skipped { check, rule, reason } => {

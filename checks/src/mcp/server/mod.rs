@@ -4,6 +4,7 @@ pub mod check;
 pub mod checks;
 pub mod detection;
 mod fuzz;
+pub mod login;
 mod opening;
 pub mod prober;
 pub mod refusals;

@@ -63,6 +63,10 @@ pub struct Prober<'s, 'a> {
     pub(super) is_locked_out: bool,
     /// A rate limit has outlasted the timeout, so no other is waited out.
     pub(super) has_waited_in_vain: bool,
+    /// The first proper request that got a 401.
+    pub(super) denied: Option<Body>,
+    /// Whether the chain is sound as far as a stranger can tell. None until it is walked.
+    pub(super) allows_login: Option<bool>,
     /// The timeouts that a tool call has needed while it reported progress. Calls that ask for none get as many.
     slowest_call: u32,
     requests: u64,
@@ -100,6 +104,8 @@ impl<'s, 'a> Prober<'s, 'a> {
             renewals: 0,
             is_locked_out: false,
             has_waited_in_vain: false,
+            denied: None,
+            allows_login: None,
             slowest_call: 0,
             requests: 0,
             declared: json!({}),
@@ -107,6 +113,10 @@ impl<'s, 'a> Prober<'s, 'a> {
             early_visit: None,
             is_countered: false,
         }
+    }
+
+    pub fn with_settings(self, settings: Settings) -> Self {
+        Self { settings, ..self }
     }
 
     pub fn is_modern(&self) -> bool {
@@ -206,6 +216,7 @@ impl<'a> Caller<'a> for Prober<'_, 'a> {
         {
             return Err(Blocked("it cannot be kept off the record".into()));
         }
+        self.renew_token_if_due();
         if self.session.is_connected() { Ok(()) } else { self.reopen() }
     }
 

@@ -15,11 +15,13 @@ pub const DENIED: &str = "bad-denied";
 /// The same for one that a rate limit kept turning away.
 pub const LIMITED: &str = "bad-limited";
 const FIRST_PAUSE: Duration = Duration::from_millis(100);
-pub const PASS_CREDENTIALS: &str = "pass them with --bearer-env VARIABLE or --header 'NAME: VALUE'";
+const CHALLENGE: &str = "www-authenticate";
+const PASS_CREDENTIALS: &str = "pass them with --bearer-env VARIABLE or --header 'NAME: VALUE'";
 
 impl Prober<'_, '_> {
     /// A server may end a session at any time. The client then opens another, and the exchange is made again in that.
     pub(super) fn repeat_if_expired(&mut self, exchange: &mut Exchange) {
+        self.repeat_with_token(exchange);
         let met_404 = |sent: &Sent| exchange.status(sent.channel) == Some(404);
         if self.session_id.is_none()
             || self.is_opening
@@ -40,11 +42,16 @@ impl Prober<'_, '_> {
             return;
         }
         self.renewals += 1;
+        self.send_again(exchange, expired.as_deref());
+    }
+
+    /// Makes an exchange again, in the current session where it was in the `expired` one.
+    pub(super) fn send_again(&mut self, exchange: &mut Exchange, expired: Option<&str>) {
         exchange.events.clear();
         for Sent { body, mut http, .. } in std::mem::take(&mut exchange.sent) {
             if let Some(headers) = http.as_mut().map(|head| &mut head.headers) {
                 let is_stale = |(name, id): &&(String, String)| {
-                    name.eq_ignore_ascii_case("mcp-session-id") && Some(id) == expired.as_ref()
+                    name.eq_ignore_ascii_case("mcp-session-id") && Some(id.as_str()) == expired
                 };
                 if let Some((name, _)) = headers.0.iter().find(is_stale).cloned() {
                     headers.set(&name, self.session_id.as_deref());
@@ -95,6 +102,9 @@ impl Prober<'_, '_> {
     pub(super) fn excuse_if_denied(&mut self, exchange: &mut Exchange) {
         let is_own = |sent: &&Sent| sent.http.as_ref().is_some_and(|head| !head.anonymous);
         let Some(sent) = exchange.sent.iter().filter(is_own).find(|sent| is_denied(exchange, sent)) else { return };
+        if exchange.status(sent.channel) == Some(401) && !exchange.intent.starts_with("bad-") {
+            self.denied = self.denied.take().or(sent.body.json().get("method").exists().then(|| sent.body.clone()));
+        }
         if !is_guarded(&sent.body) {
             // Bad input may be refused in any way, and its own rule judges which.
             if exchange.intent.starts_with("bad-") && !self.is_locked_out {
@@ -105,13 +115,24 @@ impl Prober<'_, '_> {
             if let Some(method) = method.str().filter(|_| status == 401 || exchange.intent == "list") {
                 self.is_locked_out |= status == 401;
                 let lack = self.lack_of_credentials();
-                self.session.no_verdict(format!("{lack} at `{method}` (HTTP {status}): {PASS_CREDENTIALS}"));
+                let has_challenge = exchange.head(sent.channel).is_some_and(|(_, all)| all.get(CHALLENGE).is_some());
+                let advice = self.advice_on_credentials(has_challenge);
+                self.session.no_verdict(format!("{lack} at `{method}` (HTTP {status}): {advice}"));
             }
         }
         exchange.intent = DENIED.into();
     }
 
     pub(super) fn lack_of_credentials(&self) -> &'static str {
-        if self.settings.is_authorized { "it refuses the credentials" } else { "it asks for credentials" }
+        if self.has_credentials() { "it refuses the credentials" } else { "it asks for credentials" }
+    }
+
+    pub(super) fn advice_on_credentials(&self, allows_login: bool) -> String {
+        let login = if allows_login && !self.has_credentials() { "--login goes further, or " } else { "" };
+        format!("{login}{PASS_CREDENTIALS}")
+    }
+
+    fn has_credentials(&self) -> bool {
+        self.settings.is_authorized || self.settings.keeper().is_logged_in()
     }
 }

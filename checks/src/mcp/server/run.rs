@@ -7,8 +7,9 @@ use super::checks::{
     subscriptions, tasks, tools,
 };
 use super::detection::Detection;
+use super::login::admit;
 use super::prober::{Prober, Unrecorded};
-use super::refusals::{DENIED, LIMITED, PASS_CREDENTIALS};
+use super::refusals::{DENIED, LIMITED};
 use super::settings::Settings;
 use crate::engine::check::{Auditor, Log, Runner, audit_all, probe_all};
 use crate::engine::fuzz;
@@ -18,6 +19,7 @@ use crate::engine::session::{Blocked, Session};
 use crate::engine::transcript::Entry;
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::reply_to;
+use crate::mcp::auth::rules as chain;
 use crate::mcp::surface::subjects::subjects;
 use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::revisions::Feature;
@@ -50,6 +52,13 @@ pub static ALL: &[&Check] = &[
     &headers::CHECK,
     &sse::CHECK,
     &auth::CHECK,
+    &auth::RESOURCE,
+    &auth::SERVER,
+    &auth::CLIENT,
+    &auth::CODE,
+    &auth::TOKEN,
+    &auth::REFRESH,
+    &auth::REFUSALS,
     &reused::BATCHES,
     &cancellation::CHECK,
     &reused::INVALID_INPUT,
@@ -91,6 +100,11 @@ impl Auditor for Survey {
 
 /// Has the survey and every check read an entry.
 pub fn read(survey: &mut Survey, entry: &Entry, judge: &mut Judge) {
+    if let Entry::Exchange(exchange) = entry
+        && chain::is_of_chain(exchange)
+    {
+        return chain::read(exchange, judge);
+    }
     survey.take_in(entry, judge, |survey, matched, judge| {
         audit_all(ALL, Some(survey), judge, matched.exchange, &subjects(survey, matched), |check, audit| {
             check.readers().for_each(|read| read(survey, matched, audit));
@@ -113,6 +127,9 @@ fn note_denial(survey: &Survey, matched: &Matched, judge: &mut Judge) {
 }
 
 pub fn run(session: &mut Session, settings: &Settings, mut detection: Detection) {
+    if let Err(Blocked(reason)) = admit(session, settings, &mut detection) {
+        session.no_verdict(reason);
+    }
     if detection.needs_credentials {
         let asked = Feature::Handshake.newest();
         return judge_refusal(&mut Prober::with_reader(session, &mut detection, settings.clone(), asked, read));
@@ -181,9 +198,10 @@ fn judge(prober: &mut Prober, judged: &[Revision]) -> Option<Revision> {
 fn judge_refusal(prober: &mut Prober) {
     prober.begin(None);
     let lack = prober.lack_of_credentials();
-    prober.session.no_verdict(format!("{lack}: {PASS_CREDENTIALS}"));
-    probe_all(prober, ALL, |prober, check| match std::ptr::eq(check, &auth::CHECK) {
-        true => prober.session.connect().and_then(|()| auth::probe_refusal(prober)),
+    probe_all(prober, ALL, |prober, check| match auth::is_rung(check) {
+        true => prober.session.connect().and_then(|()| (check.probe)(prober)),
         false => Err(Blocked(lack.into())),
     });
+    let advice = prober.advice_on_credentials(prober.allows_login == Some(true));
+    prober.session.no_verdict(format!("{lack}: {advice}"));
 }

@@ -1,6 +1,7 @@
 //! What the user chose for an MCP run, and which tools that lets it call.
 
 use std::collections::{BTreeMap, HashSet};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use serde_json::{Value, json};
 
@@ -9,6 +10,8 @@ use crate::basics::sample::spread;
 use crate::engine::observer::Remark;
 use crate::engine::skip::{SkipKind, SkipReason};
 use crate::json::schema::generate;
+use crate::mcp::auth::login::Keeper;
+use crate::mcp::auth::settings::Login;
 use crate::mcp::case::Case;
 use crate::mcp::surface::inventory::Listing;
 use crate::mcp::surface::subjects::{CALL_FLAGS, TOOL};
@@ -25,6 +28,15 @@ pub struct Settings {
     /// Whether a bearer token goes with each request.
     pub is_authorized: bool,
     pub cases: Vec<Case>,
+    pub login: Option<Login>,
+    /// Clones share it, so that one login serves every revision.
+    pub(crate) keeper: Arc<Mutex<Keeper>>,
+}
+
+impl Settings {
+    pub(super) fn keeper(&self) -> MutexGuard<'_, Keeper> {
+        self.keeper.lock().unwrap_or_else(PoisonError::into_inner)
+    }
 }
 
 /// Widens and narrows [`Calls`]. In a pattern, `*` stands for any text.

@@ -4,10 +4,12 @@ const CHECK: &str = "mcp-authorization";
 
 #[test]
 fn pinned() {
+    let later = ["resource", "server", "client", "code", "token", "refresh", "refusals"];
     pin(CHECK);
+    later.into_iter().for_each(|link| pin(format!("mcp-auth-{link}").leak()));
 }
 
-const WELL_KNOWN: &str = "GET /.well-known/oauth-protected-resource";
+const WELL_KNOWN: &str = "GET http://localhost/.well-known/oauth-protected-resource";
 
 fn protected(edit: Edit) -> Run {
     server("http token 2025-11-25", edit)
@@ -65,7 +67,7 @@ fn metadata_is_fetched_without_the_token_and_also_from_the_well_known_url() {
 }
 
 #[test]
-fn metadata_that_is_named_must_be_there_but_a_redirect_shows_nothing() {
+fn metadata_that_is_named_must_be_there_but_a_redirect_to_nowhere_shows_nothing() {
     fn metadata_gets(out: &mut Outgoing, status: u16) {
         if out.reply["resource"].is_string() {
             bare_status(out, status);

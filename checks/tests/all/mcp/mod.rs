@@ -15,6 +15,7 @@ mod http;
 mod lifecycle;
 mod list;
 mod logging;
+mod login;
 mod messages;
 mod observing;
 mod outages;
@@ -62,12 +63,13 @@ fn answer(server: &Server, sent: &transcript::Sent, token: Option<&str>) -> Repl
 fn server(needs: &'static str, edit: Edit) -> Run {
     let transport = if needs.contains("http") { Transport::Http } else { Transport::Stdio };
     let token = Some(TOKEN).filter(|_| needs.contains("token") && !needs.contains("stranger"));
-    let link = Simulated::new(transport, move || {
+    let mut link = Simulated::new(transport, move || {
         // Most tests want a second page of tools, which an app would mind.
         let needs = if needs.contains("apps") { needs } else { format!("{needs} pages").leak() };
         let server = Server::new(Some(edit), needs);
         Box::new(move |sent| answer(&server, sent, token))
     });
+    link.login = (needs.contains("login") && !needs.contains("stranger")).then(Default::default);
     let options = Options {
         protocol: Some(Protocol::Mcp),
         revisions: needs.split(' ').find_map(|word| word.parse().ok()).unwrap_or_default(),

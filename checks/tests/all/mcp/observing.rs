@@ -43,7 +43,9 @@ fn observing_rules() -> BTreeSet<String> {
 
 #[test]
 fn an_honest_server_is_accused_of_nothing() {
-    let variants = modes().filter(|mode| mode.trips.is_empty()).map(|mode| (mode.needs, mode.edit));
+    let variants = modes()
+        .filter(|mode| mode.trips.is_empty() && !mode.needs.contains("login"))
+        .map(|mode| (mode.needs, mode.edit));
     for (needs, edit) in variants.chain(["all", "http all", "http stateless"].map(|needs| (needs, HONEST))) {
         let [_, blanked] = live_and_blanked(server(needs, edit));
         assert!(blanked.is_conformant() && blanked.findings().next().is_none(), "{needs}: {blanked:#?}");

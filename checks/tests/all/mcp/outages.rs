@@ -16,7 +16,7 @@ fn detected(run: Run) -> Run {
 #[track_caller]
 fn assert_no_verdict(run: Run, words: &str) {
     let report = report(run);
-    let is_clean = report.exit_code() == 3 && report.findings().next().is_none();
+    let is_clean = report.exit_code() == 3 && report.findings().all(|(_, found)| found.rule == "M-auth-discovery");
     assert!(is_clean && report.reason.as_ref().unwrap().contains(words), "{report:#?}");
 }
 

@@ -65,11 +65,13 @@ pub fn run(target: &Target, settings: &Settings, uses: &Uses, recorder: &mut Rec
     let screen = RefCell::new(Screen::new(options.cleaner.clone(), recorder, printer));
     let mut prompt =
         Prompt { input, screen: &screen, uses, settings, has_failed: false, lines: 0, mistakes: Default::default() };
+    // They hold the login, which a restart keeps.
+    let of_mcp = settings.into();
     let (mut link, mut is_first) = (target.link(options)?, true);
     loop {
         let mut watcher = Watcher(&screen);
         let mut session = Session::new(link.as_mut(), options, &mut watcher);
-        let next = match prompt.connect(&mut session) {
+        let next = match prompt.connect(&mut session, &of_mcp) {
             Err(Blocked(reason)) if is_first => {
                 complain(&format!("no verdict: {}", options.cleaner.redact(&reason)));
                 return Ok(Verdict::Inconclusive.exit_code());
@@ -95,18 +97,18 @@ pub fn run(target: &Target, settings: &Settings, uses: &Uses, recorder: &mut Rec
 }
 
 impl Prompt<'_> {
-    fn connect(&mut self, session: &mut Session) -> Step<Next> {
+    fn connect(&mut self, session: &mut Session, of_mcp: &mcp::Settings) -> Step<Next> {
         Ok(match detect::protocol(session)? {
             Found::Cgp(opened) => self.converse(&mut cgp::Cgp::open(session, opened)?),
             Found::Jsonrpc => self.converse(&mut jsonrpc::PlainCaller::new(session)),
             Found::Mcp(mut eras) => {
+                mcp::admit(session, of_mcp, &mut eras).inspect_err(|_| self.show_findings(session))?;
                 let asked = match session.options.revisions {
                     mcp::Revisions::One(revision) => revision,
                     _ if eras.modern => mcp::R5,
                     _ => mcp::R4,
                 };
-                let mut prober = mcp::Prober::new(session, &mut eras, asked);
-                *prober.tool_choice() = self.settings.tools.clone();
+                let mut prober = mcp::Prober::new(session, &mut eras, asked).with_settings(of_mcp.clone());
                 prober
                     .open(&[])
                     .ok_or(Blocked("the server agrees to no revision, or asks for credentials".into()))??;

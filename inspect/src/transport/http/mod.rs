@@ -1,6 +1,9 @@
 //! A provider behind one HTTP origin. Nothing is retried.
 
+mod abroad;
+mod browser;
 mod detours;
+pub mod redirect;
 mod response;
 mod tls;
 
@@ -15,14 +18,19 @@ use inspect_checks::{Link, Options, Transport};
 use reqwest::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Request};
 use tokio::task::AbortHandle;
-use url::{Host, Url};
+use url::Url;
 
 use super::files::Files;
 use super::server::Server;
 use super::{Inbox, RUNTIME};
 use crate::{Error, Http, secrets};
+use abroad::Abroad;
 use detours::Detours;
-use response::{deliver, describe};
+use redirect::Redirect;
+use response::{deliver, describe, head_of};
+
+/// Metadata and tokens are small.
+const MAX_VISIT_BYTES: usize = 1 << 20;
 
 pub struct HttpLink {
     client: Client,
@@ -31,6 +39,10 @@ pub struct HttpLink {
     url: Url,
     detours: Arc<Detours>,
     user_headers: HeaderMap,
+    abroad: Abroad,
+    redirect: Option<Redirect>,
+    /// Where a redirect led the last request that was refused for want of a token.
+    guarded_at: Option<Url>,
     limit: usize,
     files: Files,
     inbox: Inbox,
@@ -40,12 +52,7 @@ pub struct HttpLink {
 }
 
 pub fn is_loopback(url: &Url) -> bool {
-    match url.host() {
-        Some(Host::Domain(name)) => name == "localhost",
-        Some(Host::Ipv4(address)) => address.is_loopback(),
-        Some(Host::Ipv6(address)) => address.to_canonical().is_loopback(),
-        None => false,
-    }
+    inspect_checks::basics::address::is_loopback(url)
 }
 
 /// Parses a URL of the `plain` scheme or its secure twin, and refuses plaintext that would leave the machine.
@@ -125,6 +132,9 @@ impl HttpLink {
             client,
             capitalising: self::client(spec, &url, options, true)?,
             detours: Arc::new(Detours::new(url.clone())),
+            abroad: Abroad::new(url.clone(), spec.ca_cert.clone()),
+            redirect: None,
+            guarded_at: None,
             url,
             user_headers,
             limit: options.max_message_bytes,
@@ -159,6 +169,30 @@ impl HttpLink {
         headers.entry(CONTENT_TYPE).or_insert(HeaderValue::from_static("application/json"));
         let request = self.client.post(url).headers(headers).header("content-length", body.len());
         request.body(body.to_vec()).build().map_err(describe)
+    }
+
+    async fn fetch(&mut self, request: &Sent) -> Result<Vec<Event>, String> {
+        let (head, body) = (request.http.as_ref().ok_or("not an HTTP request")?, request.body.bytes());
+        let response = match head.url.as_ref().filter(|_| head.anonymous).and_then(|url| url.parse().ok()) {
+            Some(url) => {
+                let headers = head.headers.0.iter().map(|(name, value)| header(name, value).map_err(|error| error.0));
+                self.abroad.fetch(&head.method, url, headers.collect::<Result<_, _>>()?, body).await?
+            }
+            None => {
+                let response = self.detours.follow(&self.client, self.request(head, body)?, false).await;
+                let response = response.map_err(describe)?;
+                if head.url.is_none() && response.status() == 401 {
+                    self.guarded_at = Some(response.url().clone());
+                }
+                response
+            }
+        };
+        let opening = head_of(&response, request.channel);
+        if matches!(&opening, Event::Head { headers, .. } if headers.media_type() == "text/event-stream") {
+            return Ok(vec![opening]);
+        }
+        let body = deliver(response, request.channel, MAX_VISIT_BYTES, &Inbox::new().outbox).await?;
+        Ok([opening].into_iter().chain(body).collect())
     }
 }
 
@@ -222,6 +256,40 @@ impl Link for HttpLink {
 
     fn detours(&self) -> Vec<String> {
         self.detours.notes()
+    }
+
+    fn address(&self) -> Option<Url> {
+        let mut url = self.guarded_at.as_ref().unwrap_or(&self.url).clone();
+        url.set_query(None);
+        url.set_fragment(None);
+        Some(url)
+    }
+
+    fn visit(&mut self, request: &Sent, wait: Duration) -> Vec<Event> {
+        let fetch = async { tokio::time::timeout(wait, self.fetch(request)).await };
+        // The caller's thread may belong to a runtime of its own, and then must not enter another.
+        let fetched = std::thread::scope(|scope| scope.spawn(|| RUNTIME.block_on(fetch)).join());
+        let outcome = fetched.ok().and_then(Result::ok).unwrap_or(Err("no answer came within --timeout".into()));
+        let (mut events, error) = outcome.map_or_else(|error| (Vec::new(), Some(error)), |events| (events, None));
+        events.push(Event::End { channel: request.channel, error });
+        events
+    }
+
+    fn use_token(&mut self, token: &str) -> Result<(), String> {
+        let (name, value) = header("authorization", &format!("Bearer {token}")).map_err(|error| error.0)?;
+        self.user_headers.insert(name, value);
+        Ok(())
+    }
+
+    fn redirect_uri(&mut self, wanted: Option<&str>) -> Result<String, String> {
+        let redirect = self.redirect.insert(Redirect::new(wanted)?);
+        Ok(wanted.unwrap_or(redirect.uri.as_str()).into())
+    }
+
+    fn approve(&mut self, page: &Url, patience: Duration) -> Result<Url, String> {
+        self.abroad.admits(page)?;
+        let redirect = self.redirect.as_ref().ok_or("there is no redirect URI")?;
+        redirect.await_return(patience, || browser::open(page, patience))
     }
 
     fn open_cited(&self, uri: &str) -> Result<Box<dyn Read>, String> {

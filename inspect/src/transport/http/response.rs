@@ -45,6 +45,10 @@ pub fn headers_of(response: &Response) -> Headers {
     Headers(kept.map(|(name, value)| (name.to_string(), latin1(value))).collect())
 }
 
+pub fn head_of(response: &Response, channel: u32) -> Event {
+    Event::Head { channel, status: response.status().as_u16(), headers: headers_of(response) }
+}
+
 /// Delivers a response as it comes, but for the events that belong with its end.
 pub async fn deliver(response: Response, channel: u32, limit: usize, outbox: &Outbox) -> Result<Vec<Event>, String> {
     let headers = headers_of(&response);
@@ -55,7 +59,7 @@ pub async fn deliver(response: Response, channel: u32, limit: usize, outbox: &Ou
         .map(|name| name.trim().to_ascii_lowercase())
         .filter(|name| !["", "identity"].contains(&&**name))
         .collect();
-    outbox.put(vec![Event::Head { channel, status: response.status().as_u16(), headers }]).await;
+    outbox.put(vec![head_of(&response, channel)]).await;
     let read = async {
         let body = decoded(response, &encodings).await?;
         if is_stream { stream(body, channel, limit, outbox).await } else { whole(body, channel, limit).await }

@@ -1,0 +1,134 @@
+//! Becoming a client of the authorization server.
+
+use serde_json::json;
+
+use super::agent::{Agent, Walk, dead_end, request};
+use super::discovery::Authority;
+use super::settings::Login;
+use super::visit::Visit;
+use crate::engine::skip::SkipReason;
+
+const METHODS: &str = "token_endpoint_auth_methods_supported";
+const BASIC: &str = "client_secret_basic";
+const POST: &str = "client_secret_post";
+
+#[derive(Clone)]
+pub struct Client {
+    pub id: String,
+    pub secret: Option<String>,
+    /// Its secret goes into the form, and not into a header.
+    pub posts_secret: bool,
+    /// The user registered it, so a refusal may be a mistake of theirs.
+    pub is_given: bool,
+    /// Empty for a client that acts for itself, with client credentials.
+    pub redirect_uri: String,
+}
+
+impl Client {
+    pub fn acts_for_itself(&self) -> bool {
+        self.redirect_uri.is_empty()
+    }
+
+    /// The mark of its exchanges.
+    pub fn mark(&self) -> &'static str {
+        match (self.is_given, &self.secret) {
+            (true, Some(_)) => "given",
+            (true, None) => "given public",
+            (false, Some(_)) => "secret",
+            (false, None) => "public",
+        }
+    }
+
+    pub fn words(&self) -> String {
+        match self.secret {
+            None => "a public client".into(),
+            Some(_) => format!("a client with {}", if self.posts_secret { POST } else { BASIC }),
+        }
+    }
+}
+
+/// Where nothing names the method, a client uses the default unless the metadata rules that out.
+fn must_post(authority: &Authority) -> bool {
+    authority.lists(METHODS, BASIC) == Some(false)
+}
+
+/// The client that the user named, or one of each kind that could be registered. There is at least one.
+pub fn clients(agent: &mut Agent, authority: &Authority, login: &Login) -> Walk<Vec<Client>> {
+    let has_own_grant = authority.lists("grant_types_supported", "client_credentials") != Some(false);
+    let redirect_uri = match login.client_secret.is_some() && has_own_grant {
+        true => String::new(),
+        false => agent.session.link.redirect_uri(login.redirect_uri.as_deref()).map_err(SkipReason::unsupported)?,
+    };
+    let Some(id) = login.client_id.clone() else { return register(agent, authority, &redirect_uri) };
+    agent.pass_over(agent.rung, SkipReason::nothing_to_judge("--client-id names the client"));
+    let (secret, posts_secret) = (login.client_secret.clone(), must_post(authority));
+    Ok(vec![Client { id, secret, posts_secret, is_given: true, redirect_uri }])
+}
+
+fn register(agent: &mut Agent, authority: &Authority, redirect_uri: &str) -> Walk<Vec<Client>> {
+    let needs_id = |why: &str| SkipReason::needs_flag("--client-id", format!("{why}; pass --client-id"));
+    let endpoint = authority.endpoint("registration_endpoint");
+    let endpoint = endpoint.ok_or_else(|| needs_id("the authorization server has no dynamic registration"))?;
+    let is_offered = |method: &str| authority.lists(METHODS, method).unwrap_or(method == BASIC);
+    // Apps ask to be public clients whatever the metadata says, and some name no method.
+    let named = ["none", BASIC, POST].into_iter().filter(|method| *method == "none" || is_offered(method));
+    let mut grants = vec!["authorization_code"];
+    grants
+        .extend((authority.lists("grant_types_supported", "refresh_token") != Some(false)).then_some("refresh_token"));
+    let (mut clients, mut end) = (Vec::new(), None);
+    for method in named.map(Some).chain([None]) {
+        let mut wish = json!({
+            "client_name": "inspect",
+            "application_type": "native",
+            "redirect_uris": [redirect_uri],
+            "grant_types": grants,
+            "response_types": ["code"],
+        });
+        for (member, value) in [("token_endpoint_auth_method", method), ("scope", authority.scope.as_deref())] {
+            value.into_iter().for_each(|value| wish[member] = value.into());
+        }
+        let intent = match method {
+            None if clients.is_empty() => "auth-register last",
+            Some(method) if is_offered(method) => "auth-register offered",
+            _ => "auth-register",
+        };
+        let probe = match method {
+            Some("none") => "registering a public client".into(),
+            Some(method) => format!("registering a client with {method}"),
+            None => "registering a client that names no method".into(),
+        };
+        let headers = [("accept", "application/json"), ("content-type", "application/json")];
+        let exchange = agent.send(intent, &probe, request("POST", &endpoint, &headers, (&wish).into()));
+        let (visit, outcome) = (Visit(&exchange), agent.commit(&exchange));
+        let text = |member| visit.json().get(member).str().filter(|text| !text.is_empty());
+        match (outcome, visit.status(), text("client_id")) {
+            (Err(broken), ..) => end = Some(broken),
+            (_, Some(200..300), Some(id)) => {
+                let agreed = text("token_endpoint_auth_method").or(method);
+                if agreed.is_some_and(|agreed| !["none", BASIC, POST].contains(&agreed)) {
+                    continue;
+                }
+                clients.push(Client {
+                    id: id.into(),
+                    secret: text("client_secret").filter(|_| agreed != Some("none")).map(str::to_owned),
+                    posts_secret: agreed.map_or(must_post(authority), |agreed| agreed == POST),
+                    is_given: false,
+                    redirect_uri: redirect_uri.into(),
+                });
+            }
+            (_, Some(401 | 403), _) => _ = end.get_or_insert(needs_id(&visit.outcome())),
+            (_, None, _) => {
+                end.get_or_insert(dead_end(&exchange));
+                break;
+            }
+            _ => {}
+        }
+    }
+    if clients.is_empty() {
+        return Err(end.unwrap_or_else(|| needs_id("no client could be registered")));
+    }
+    if clients.iter().all(|client| client.secret.is_some()) {
+        agent.session.note("no public client could be registered, and many apps register as nothing else".into());
+    }
+    Ok(clients)
+}

@@ -1,0 +1,168 @@
+//! Getting a code, and tokens. The `oauth2` crate draws the secrets and words the requests.
+
+use std::cell::Cell;
+use std::time::{Duration, Instant};
+
+use oauth2::basic::BasicClient;
+use oauth2::{
+    AuthType, AuthUrl, AuthorizationCode, ClientId, ClientSecret, CsrfToken, HttpRequest, HttpResponse,
+    PkceCodeChallenge, PkceCodeVerifier, RedirectUrl, RefreshToken, Scope, TokenUrl,
+};
+use url::Url;
+
+use super::agent::{Agent, Walk, dead_end, request};
+use super::client::Client;
+use super::discovery::Authority;
+use super::visit::{FOR, Visit, in_query};
+use crate::engine::skip::SkipReason;
+use crate::engine::transcript::{Event, Exchange, Headers, Sent};
+
+/// A token is renewed a tenth of its life before it ends, and at most this early.
+const MAX_LEAD: Duration = Duration::from_secs(30);
+
+/// One client, asking for one resource.
+#[derive(Clone, Copy)]
+pub struct Asker<'g> {
+    pub authority: &'g Authority,
+    pub client: &'g Client,
+    pub resource: &'g str,
+}
+
+#[derive(Clone)]
+pub struct Code {
+    pub code: String,
+    pub verifier: String,
+    pub took_a_person: bool,
+}
+
+pub enum Grant<'g> {
+    Code(&'g Code),
+    Refresh(&'g str),
+    ClientCredentials,
+}
+
+pub struct Tokens {
+    pub access: String,
+    pub refresh: Option<String>,
+    pub renew_at: Option<Instant>,
+}
+
+pub fn fresh_verifier() -> String {
+    PkceCodeChallenge::new_random_sha256().1.into_secret()
+}
+
+fn lacking(what: &str) -> SkipReason {
+    SkipReason::unsupported(format!("the authorization server has no usable {what}"))
+}
+
+impl Asker<'_> {
+    fn oauth(&self) -> BasicClient {
+        let how = if self.client.posts_secret { AuthType::RequestBody } else { AuthType::BasicAuth };
+        let mut oauth = BasicClient::new(ClientId::new(self.client.id.clone())).set_auth_type(how);
+        if let Some(secret) = &self.client.secret {
+            oauth = oauth.set_client_secret(ClientSecret::new(secret.clone()));
+        }
+        match RedirectUrl::new(self.client.redirect_uri.clone()) {
+            Ok(uri) => oauth.set_redirect_uri(uri),
+            Err(_) => oauth,
+        }
+    }
+
+    fn scope(&self) -> Option<Scope> {
+        self.authority.scope.clone().map(Scope::new)
+    }
+
+    /// An authorization request, and its verifier.
+    pub fn authorization(&self) -> Walk<(Url, Sent, String)> {
+        let endpoint = self.authority.endpoint("authorization_endpoint");
+        let oauth = self.oauth().set_auth_uri(AuthUrl::from_url(endpoint.ok_or(lacking("authorization endpoint"))?));
+        let (challenge, verifier) = PkceCodeChallenge::new_random_sha256();
+        let asking = oauth.authorize_url(CsrfToken::new_random).add_scopes(self.scope()).set_pkce_challenge(challenge);
+        let (url, _) = asking.add_extra_param("resource", self.resource).url();
+        let get = request("GET", &url, &[("accept", "text/html, */*")], Default::default());
+        Ok((url, get, verifier.into_secret()))
+    }
+
+    /// Asks for a code. If a page comes instead, a person has `patience` to approve it.
+    pub fn code(&self, agent: &mut Agent, step: &str, patience: Option<Duration>) -> Walk<Code> {
+        let (url, get, verifier) = self.authorization()?;
+        agent.masks.mask(&verifier, agent.session.cleaner());
+        let promises_iss = self.authority.get("authorization_response_iss_parameter_supported").is_true();
+        let intent = format!("{step} {}{}", self.client.mark(), if promises_iss { " iss" } else { "" });
+        let issuer = self.authority.get("issuer").str().unwrap_or_default();
+        let mut exchange = agent.ask(&intent, &format!("the authorization request{FOR}{issuer}"), get.clone())?;
+        let is_refused = !matches!(exchange.status(1), Some(200..=399 | 401 | 403));
+        let took_a_person = Visit(&exchange).callback().is_none() && !is_refused;
+        if took_a_person {
+            let patience = patience.ok_or(SkipReason::unsupported("a person would have to approve the login"))?;
+            let back = agent.session.link.approve(&url, patience).map_err(SkipReason::unsupported)?;
+            // What the browser was told in the end. The pages on its way are not seen.
+            let headers = Headers(vec![("location".into(), back.into())]);
+            exchange = Exchange {
+                sent: vec![Sent { channel: 1, ..get }],
+                events: vec![Event::Head { channel: 1, status: 302, headers }, Event::End { channel: 1, error: None }],
+                ..Exchange::new(&exchange.check, &intent, format!("the login in the browser{FOR}{issuer}"))
+            };
+            agent.commit(&exchange)?;
+        }
+        let code = Visit(&exchange).callback().and_then(|back| in_query(&back, "code"));
+        Ok(Code { code: code.ok_or_else(|| dead_end(&exchange))?, verifier, took_a_person })
+    }
+
+    fn token_request(&self, grant: Grant) -> Option<Sent> {
+        let endpoint = self.authority.endpoint("token_endpoint")?;
+        let oauth = self.oauth().set_token_uri(TokenUrl::from_url(endpoint.clone()));
+        // The link sends it and the rules read the answer, so the crate gets none.
+        let worded = Cell::new(None);
+        let keep = |request: HttpRequest| {
+            worded.set(Some(request));
+            Err::<HttpResponse, _>(std::fmt::Error)
+        };
+        let _ = match grant {
+            Grant::Code(code) => oauth
+                .exchange_code(AuthorizationCode::new(code.code.clone()))
+                .set_pkce_verifier(PkceCodeVerifier::new(code.verifier.clone()))
+                .add_extra_param("resource", self.resource)
+                .request(&keep),
+            Grant::Refresh(token) => oauth
+                .exchange_refresh_token(&RefreshToken::new(token.into()))
+                .add_extra_param("resource", self.resource)
+                .request(&keep),
+            Grant::ClientCredentials => oauth
+                .exchange_client_credentials()
+                .add_scopes(self.scope())
+                .add_extra_param("resource", self.resource)
+                .request(&keep),
+        };
+        let (head, body) = worded.take()?.into_parts();
+        let headers: Vec<_> =
+            head.headers.iter().filter_map(|(name, value)| Some((name.as_str(), value.to_str().ok()?))).collect();
+        Some(request("POST", &endpoint, &headers, body.into()))
+    }
+
+    pub fn redeem(&self, agent: &mut Agent, step: &str, what: &str, grant: Grant) -> Walk<Tokens> {
+        let post = self.token_request(grant).ok_or(lacking("token endpoint"))?;
+        let (intent, asked_at) = (format!("{step} {}", self.client.mark()), agent.session.link.now());
+        let exchange = agent.send(&intent, &format!("{what} of {}", self.client.words()), post);
+        let (visit, outcome) = (Visit(&exchange), agent.commit(&exchange));
+        let text = |member| visit.json().get(member).str().filter(|text| !text.is_empty()).map(str::to_owned);
+        // A token that came with a fault, such as a refresh token that stays the same, is still the one to use.
+        let access = text("access_token").filter(|_| visit.succeeded());
+        let Some(access) = access.filter(|_| outcome.is_ok() || step == "auth-refresh") else {
+            return Err(outcome.err().unwrap_or_else(|| dead_end(&exchange)));
+        };
+        let life = visit.json().get("expires_in").number().and_then(|life| Duration::try_from_secs_f64(life).ok());
+        let life = life.filter(|life| !life.is_zero());
+        let renew_at = life.and_then(|life| asked_at.checked_add(life - (life / 10).min(MAX_LEAD)));
+        Ok(Tokens { access, refresh: text("refresh_token"), renew_at })
+    }
+
+    /// A whole grant, whose two exchanges have these steps.
+    pub fn tokens(&self, agent: &mut Agent, steps: [&str; 2], patience: Option<Duration>) -> Walk<Tokens> {
+        if self.client.acts_for_itself() {
+            return self.redeem(agent, steps[1], "the client credentials", Grant::ClientCredentials);
+        }
+        let code = self.code(agent, steps[0], patience)?;
+        self.redeem(agent, steps[1], "the code", Grant::Code(&code))
+    }
+}

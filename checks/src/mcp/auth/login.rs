@@ -1,0 +1,174 @@
+//! Walks the chain as far as the user allows, and keeps the token of a run fresh.
+
+use super::agent::{Agent, Walk, dead_end, may_be_served};
+use super::client::{Client, clients};
+use super::discovery::{Authority, Standing, discover};
+use super::grant::{Asker, Grant, Tokens};
+use super::masks::Masks;
+use super::refusals;
+use super::rules::{self, challenge, grants};
+use super::settings::Login;
+use super::visit::Visit;
+use crate::engine::session::Session;
+use crate::engine::skip::SkipReason;
+use crate::engine::transcript::Sent;
+
+const GRANT: [&str; 2] = ["auth-code", "auth-token"];
+const MAX_RENEWALS: usize = 200;
+/// After this many renewals that did not help, only a token's age calls for another.
+const MAX_IN_VAIN: usize = 3;
+
+/// What a run has of its login.
+#[derive(Default)]
+pub struct Keeper {
+    masks: Masks,
+    /// None until a login was tried.
+    outcome: Option<Walk<Held>>,
+    renewals: usize,
+    in_vain: usize,
+}
+
+impl std::fmt::Debug for Keeper {
+    fn fmt(&self, f: &mut std::fmt::Formatter) -> std::fmt::Result {
+        f.debug_struct("Keeper").finish_non_exhaustive()
+    }
+}
+
+struct Held {
+    authority: Authority,
+    client: Client,
+    tokens: Tokens,
+}
+
+fn agent<'s, 'a>(session: &'s mut Session<'a>, masks: &'s mut Masks) -> Walk<Agent<'s, 'a>> {
+    let server = session.link.address().ok_or(SkipReason::unsupported("the link does not say where the server is"))?;
+    Ok(Agent { session, masks, server, home: None, rung: &challenge::CHECK })
+}
+
+impl Keeper {
+    /// Judges the links that need no credentials. Succeeds if a login could follow.
+    pub fn survey(&mut self, session: &mut Session, guarded: &Sent, has_token: bool) -> Walk {
+        let mut agent = agent(session, &mut self.masks)?;
+        let standing = if has_token { Standing::HasToken } else { Standing::Stranger };
+        discover(&mut agent, guarded, standing).inspect_err(|reason| agent.give_up(reason))?;
+        agent.rung = &grants::CLIENT_CHECK;
+        agent.give_up(&SkipReason::needs_flag("--login", "only --login goes this far"));
+        Ok(())
+    }
+
+    /// Logs in, once in a run. From then on the link sends the token.
+    pub fn log_in(&mut self, session: &mut Session, guarded: &Sent, login: &Login) -> Walk {
+        let outcome = self.outcome.get_or_insert_with(|| {
+            let mut agent = agent(session, &mut self.masks)?;
+            walk(&mut agent, guarded, login).inspect_err(|reason| agent.give_up(reason))
+        });
+        outcome.as_ref().map(drop).map_err(Clone::clone)
+    }
+
+    pub fn has_tried(&self) -> bool {
+        self.outcome.is_some()
+    }
+
+    pub fn is_logged_in(&self) -> bool {
+        matches!(self.outcome, Some(Ok(_)))
+    }
+
+    /// The new token was refused like the old one.
+    pub fn was_in_vain(&mut self) {
+        self.in_vain += 1;
+    }
+
+    pub fn is_due(&self, session: &Session) -> bool {
+        matches!(&self.outcome, Some(Ok(held)) if held.tokens.renew_at.is_some_and(|due| due <= session.link.now()))
+    }
+
+    /// Gets a new token, by a refresh or else by a new grant. A person is asked only once the old one has run out.
+    pub fn renew(&mut self, session: &mut Session, login: &Login) -> bool {
+        let is_due = self.is_due(session);
+        let patience = login.patience.filter(|_| is_due);
+        let (Some(Ok(held)), Ok(mut agent)) = (&mut self.outcome, agent(session, &mut self.masks)) else {
+            return false;
+        };
+        held.tokens.renew_at.take_if(|due| *due <= agent.session.link.now());
+        self.renewals += 1;
+        if self.renewals > MAX_RENEWALS || self.in_vain >= MAX_IN_VAIN && !is_due {
+            return false;
+        }
+        agent.rung = &grants::REFRESH_CHECK;
+        let asker = Asker { authority: &held.authority, client: &held.client, resource: &held.authority.resource };
+        // A refresh token may have run out too, so its refusal is no fault here.
+        let refreshed = refresh(&mut agent, asker, "auth-aside", &held.tokens);
+        let Ok(tokens) = refreshed.or_else(|_| asker.tokens(&mut agent, ["auth-code", "auth-aside"], patience)) else {
+            self.in_vain += 1;
+            return false;
+        };
+        held.tokens = tokens;
+        agent.session.link.use_token(&held.tokens.access).is_ok()
+    }
+}
+
+fn refresh(agent: &mut Agent, asker: Asker, step: &str, old: &Tokens) -> Walk<Tokens> {
+    let token = old.refresh.as_ref().ok_or(SkipReason::not_declared("no refresh token was issued"))?;
+    let new = asker.redeem(agent, step, "the refresh token", Grant::Refresh(token))?;
+    Ok(Tokens { refresh: new.refresh.or(old.refresh.clone()), ..new })
+}
+
+fn try_token(agent: &mut Agent, intent: &str, what: &str, guarded: &Sent, tokens: &Tokens) -> Walk {
+    if !may_be_served(guarded) {
+        return Ok(());
+    }
+    let exchange = agent.knock(intent, what, guarded, Some(&tokens.access));
+    agent.commit(&exchange)?;
+    if matches!(Visit(&exchange).status(), None | Some(401 | 403)) { Err(dead_end(&exchange)) } else { Ok(()) }
+}
+
+fn walk(agent: &mut Agent, guarded: &Sent, login: &Login) -> Walk<Held> {
+    login.client_secret.iter().for_each(|secret| drop(agent.masks.mask(secret, agent.session.cleaner())));
+    let authority = discover(agent, guarded, Standing::LogsIn)?;
+    agent.rung = &grants::CLIENT_CHECK;
+    let mut others = clients(agent, &authority, login)?;
+    let client = others.remove(0);
+    agent.home = client.redirect_uri.parse().ok();
+    let asker = Asker { authority: &authority, client: &client, resource: &authority.resource };
+
+    agent.rung = &grants::CODE_CHECK;
+    let code = (!client.acts_for_itself()).then(|| asker.code(agent, GRANT[0], login.patience)).transpose()?;
+    agent.rung = &grants::TOKEN_CHECK;
+    let mut tokens = match &code {
+        Some(code) => asker.redeem(agent, GRANT[1], "the code", Grant::Code(code))?,
+        None => {
+            agent.pass_over(&grants::CODE_CHECK, SkipReason::nothing_to_judge("client credentials need no code"));
+            asker.tokens(agent, GRANT, None)?
+        }
+    };
+    try_token(agent, "auth-use", "a request with the new token", guarded, &tokens)?;
+
+    agent.rung = &grants::REFRESH_CHECK;
+    if agent.wants(agent.rung) {
+        let refreshed = refresh(agent, asker, "auth-refresh", &tokens).and_then(|new| {
+            try_token(agent, "auth-use-refreshed", "a request with the refreshed token", guarded, &new).map(|()| new)
+        });
+        match refreshed {
+            Ok(new) => tokens = new,
+            Err(reason) => agent.pass_over(agent.rung, reason),
+        }
+    }
+
+    if code.is_some_and(|code| code.took_a_person) {
+        agent.pass_over(&rules::refusals::CHECK, SkipReason::unsupported("a person would have to approve each grant"));
+    } else {
+        agent.rung = &grants::TOKEN_CHECK;
+        others.retain(|_| agent.wants(agent.rung));
+        others.iter().for_each(|client| drop(Asker { client, ..asker }.tokens(agent, GRANT, None)));
+        if agent.wants(&rules::refusals::CHECK) {
+            refusals::probe(agent, asker, guarded);
+        }
+        // A used code may have revoked what the client had, so the run's token is the last to be issued.
+        agent.rung = &grants::TOKEN_CHECK;
+        if !others.is_empty() || agent.wants(&rules::refusals::CHECK) {
+            tokens = asker.tokens(agent, GRANT, None).unwrap_or(tokens);
+        }
+    }
+    agent.session.link.use_token(&tokens.access).map_err(SkipReason::unsupported)?;
+    Ok(Held { authority, client, tokens })
+}

@@ -1,0 +1,67 @@
+//! The refusal of a stranger, and where it leads.
+
+use super::metadata::OF_RESOURCE;
+use super::rung::{Rung, rung};
+use crate::engine::judge::{Audit, Fault};
+use crate::engine::rule::CheckInfo;
+use crate::mcp::auth::visit::Visit;
+use crate::mcp::wire::revisions::Feature;
+
+rules! {
+    UNAUTHORIZED: Error "M-auth-401" [Feature::Authorization], "basic/authorization, Token Handling",
+        "A server that takes bearer tokens answers a missing or invalid one with 401.",
+        "Validate the token, and keep 403 for a valid one that lacks a scope.";
+    METADATA: Error "M-auth-metadata" [Feature::ResourceMetadata], "basic/authorization, Authorization Server Location",
+        "The protected-resource metadata that a server offers names an authorization server.",
+        "Serve JSON with a non-empty `authorization_servers` at that URL.";
+    DISCOVERY: Warning "M-auth-discovery" [Feature::ResourceMetadata],
+        "basic/authorization, Protocol Requirements and Authorization Server Discovery",
+        "A 401 leads to that metadata. It is a warning because a server may use its own kind of authentication.",
+        "Add `resource_metadata` to `WWW-Authenticate`, or serve /.well-known/oauth-protected-resource.";
+    SCOPE: Warning "M-auth-scope" [Feature::ChallengeScope],
+        "basic/authorization, Protected Resource Metadata Discovery Requirements",
+        "A 401 that points to the metadata also names a scope.",
+        "Add `scope` to `WWW-Authenticate`.";
+}
+
+pub static CHECK: Rung = rung(
+    CheckInfo {
+        name: "mcp-authorization",
+        summary: "A protected server refuses strangers in a way that clients can act on.",
+        rules: &[&UNAUTHORIZED, &METADATA, &DISCOVERY, &SCOPE],
+    },
+    &[expect],
+);
+
+fn expect(visit: Visit, status: u16, audit: &mut Audit) {
+    let not_401 = || {
+        Fault::new(format!("{} got HTTP {status}", visit.what())).expected("HTTP 401").got(status).cause(visit.step())
+    };
+    let document = visit.document(&OF_RESOURCE);
+    match visit.step() {
+        "bad-token" => _ = audit.expect(&UNAUTHORIZED, status == 401, not_401),
+        "bad-no-token" if status == 403 => audit.broke(&UNAUTHORIZED, not_401()),
+        "bad-no-token" | "bad-stranger" if status == 401 => {
+            audit.held(&UNAUTHORIZED);
+            let challenge = visit.challenge();
+            if challenge.metadata.is_some() {
+                audit.held(&DISCOVERY);
+                audit.expect(&SCOPE, challenge.scope.is_some(), || Fault::new("the challenge names no scope"));
+            }
+        }
+        // A redirect that was not followed to its end shows nothing.
+        _ if (300..400).contains(&status) => {}
+        "last-well-known" if document.is_none() => audit
+            .broke(&DISCOVERY, Fault::new("neither the 401 nor a well-known URL leads to protected-resource metadata")),
+        step @ ("metadata" | "well-known" | "last-well-known") if document.is_some() || step == "metadata" => {
+            if step != "metadata" {
+                audit.held(&DISCOVERY);
+            }
+            let servers = document.map(|document| document.get("authorization_servers"));
+            audit.expect(&METADATA, servers.is_some_and(|servers| servers.strings().next().is_some()), || {
+                Fault::new(format!("{} got HTTP {status} and names no authorization server", visit.what()))
+            });
+        }
+        _ => {}
+    }
+}

@@ -1,0 +1,99 @@
+//! Where a run meets the chain of authorization: before it begins, at a refusal, and when its token runs out.
+
+use super::detection::{Detection, detect};
+use super::prober::Prober;
+use super::settings::Settings;
+use crate::engine::body::Body;
+use crate::engine::session::{Blocked, Session, Step};
+use crate::engine::transcript::{Entry, Exchange, RequestHead, Sent};
+use crate::jsonrpc::server::caller::Caller;
+use crate::jsonrpc::wire::request;
+use crate::mcp::auth::settings::Login;
+use crate::mcp::surface::survey::is_guarded;
+use crate::mcp::wire::headers::post_head;
+use crate::mcp::wire::messages::initialize_params;
+use crate::mcp::wire::revisions::Feature;
+use crate::settings::Protocol;
+
+/// A token of the user's own comes before a login.
+fn wish(settings: &Settings) -> Option<&Login> {
+    settings.login.as_ref().filter(|_| !settings.is_authorized)
+}
+
+fn initialize() -> Sent {
+    let revision = Feature::Handshake.newest();
+    let body = (&request("inspect", "initialize", initialize_params(revision.date(), &serde_json::json!({})))).into();
+    Sent { channel: 0, http: Some(post_head(revision, None, &body)), body }
+}
+
+fn log_in(session: &mut Session, settings: &Settings, login: &Login, guarded: &Sent) -> Step {
+    if session.judge.suite.is_none() {
+        session.record(&Entry::Begin { protocol: Protocol::Mcp, transport: session.link.transport(), revision: None });
+    }
+    let outcome = settings.keeper().log_in(session, guarded, login);
+    let outcome = outcome.map_err(|reason| Blocked(format!("the login did not succeed: {}", reason.text)));
+    outcome.inspect_err(|blocked| session.no_verdict(&blocked.0))
+}
+
+/// Logs in to a server that talks to no stranger, if the user wants that, and then finds out what it speaks.
+pub fn admit(session: &mut Session, settings: &Settings, detection: &mut Detection) -> Step {
+    if let Some(login) = wish(settings).filter(|_| detection.needs_credentials) {
+        if settings.keeper().is_logged_in() {
+            settings.keeper().renew(session, login);
+        } else {
+            log_in(session, settings, login, &initialize())?;
+        }
+        *detection = detect(session, settings.revisions)?;
+    }
+    Ok(())
+}
+
+impl Prober<'_, '_> {
+    /// Judges the links that need no credentials, once in each revision.
+    pub(super) fn survey_chain(&mut self) -> Step {
+        if self.allows_login.is_some() {
+            return Ok(());
+        }
+        let mut guarded = initialize();
+        if self.survey.is_open {
+            self.ready()?;
+            let sentinel = self.sentinel();
+            let body: Body = self.denied.clone().unwrap_or((&sentinel).into());
+            guarded = Sent { channel: 0, http: self.head(&body), body };
+        }
+        guarded.http = guarded.http.map(|head| RequestHead { anonymous: true, ..head });
+        let outcome = self.settings.keeper().survey(self.session, &guarded, self.settings.is_authorized);
+        self.allows_login = Some(outcome.is_ok());
+        Ok(())
+    }
+
+    pub(super) fn renew_token_if_due(&mut self) {
+        if let Some(login) = wish(&self.settings).filter(|_| self.settings.keeper().is_due(self.session)) {
+            self.settings.keeper().renew(self.session, login);
+        }
+    }
+
+    /// A 401 for a proper request calls for a login or a new token, with which the exchange is made again.
+    pub(super) fn repeat_with_token(&mut self, exchange: &mut Exchange) {
+        let is_refused = |sent: &&Sent| {
+            sent.http.as_ref().is_some_and(|head| !head.anonymous) && exchange.status(sent.channel) == Some(401)
+        };
+        let (Some(login), Some(refused)) = (wish(&self.settings), exchange.sent.iter().find(is_refused)) else {
+            return;
+        };
+        let has_tried = self.settings.keeper().has_tried();
+        let has_new_token = match has_tried {
+            true => self.settings.keeper().renew(self.session, login),
+            false => {
+                (is_guarded(&refused.body) || !exchange.intent.starts_with("bad-"))
+                    && log_in(self.session, &self.settings, login, refused).is_ok()
+            }
+        };
+        if has_new_token {
+            self.send_again(exchange, None);
+            if exchange.sent.iter().any(|sent| exchange.status(sent.channel) == Some(401)) {
+                self.settings.keeper().was_in_vain();
+            }
+        }
+    }
+}

@@ -1,0 +1,197 @@
+//! The chain after the challenge, and the login of a run.
+
+use inspect_checks::Status;
+use inspect_example_provider::mcp::oauth::{CLIENT, refuse};
+use inspect_example_provider::mcp::oauth_faults::{is_at, rewrite_header};
+
+use super::*;
+use crate::outcome::Outcome;
+
+fn login(edit: Edit) -> Run {
+    server("http login", edit)
+}
+
+fn as_client(run: Run, secret: &str) -> Run {
+    run.with(|run| {
+        let login = run.link.login.as_mut().unwrap();
+        (login.client_id, login.client_secret) = (Some(CLIENT.0.into()), Some(secret.into()));
+    })
+}
+
+fn whole(run: Run) -> Outcome {
+    run.judge_among("mcp-auth-token", &[])
+}
+
+fn count(outcome: &Outcome, step: &str) -> usize {
+    outcome.exchanges.iter().filter(|exchange| exchange.intent.starts_with(step)).count()
+}
+
+#[track_caller]
+fn assert_conformant(outcome: &Outcome) {
+    assert!(outcome.report.is_conformant() && outcome.report.findings().next().is_none(), "{:#?}", outcome.report);
+}
+
+#[track_caller]
+fn assert_no_verdict(outcome: &Outcome, words: &str) {
+    let report = &outcome.report;
+    let is_clean = report.exit_code() == 3 && report.findings().next().is_none();
+    assert!(is_clean && report.reason.as_ref().unwrap().contains(words), "{report:#?}");
+}
+
+fn shows_a_page(out: &mut Outgoing) {
+    if is_at(out, "authorize") && header(out, "person").is_none() {
+        bare_status(out, 200);
+        out.headers.remove("location");
+    }
+}
+
+#[test]
+fn a_stranger_registers_nothing_and_is_told_of_login() {
+    let outcome = whole(server("http login stranger", HONEST));
+    assert_no_verdict(&outcome, "--login goes further");
+    assert_eq!(outcome.report.check("mcp-auth-server").unwrap().status, Status::Pass);
+    assert_eq!(count(&outcome, "auth-"), count(&outcome, "auth-server"));
+    assert_no_verdict(&whole(server("http login lists stranger", HONEST)), "`tools/list` (HTTP 401): --login");
+}
+
+#[test]
+fn a_broken_link_fails_without_credentials_and_blocks_what_follows() {
+    let no_issuer = Sent(|out| remove(&mut out.reply, "/issuer"));
+    for needs in ["http login stranger", "http login", "http login lists stranger", "http login calls stranger"] {
+        let outcome = server(needs, no_issuer).judge_among("mcp-auth-server", &[]);
+        assert_eq!(outcome.breaks("M-auth-issuer", "`issuer` is not").report.exit_code(), 1, "{needs}");
+        assert!(outcome.report.check("mcp-auth-client").unwrap().evidence.starts_with("blocked"));
+        assert_eq!(count(&outcome, "auth-register"), 0);
+    }
+    assert_no_verdict(&login(no_issuer).judge("mcp-tools"), "`issuer` is not");
+}
+
+#[test]
+fn a_server_that_needs_no_login_gets_no_further_request() {
+    let with_flag = whole(server("http", HONEST).with(|run| run.link.login = Some(Default::default())));
+    assert_eq!(with_flag.exchanges.len(), whole(server("http", HONEST)).exchanges.len());
+    assert!(with_flag.exchanges.iter().all(|exchange| !exchange.check.starts_with("mcp-auth")));
+}
+
+#[test]
+fn a_fixed_key_is_no_error_whatever_answers_at_the_well_known_urls() {
+    let answers_all = Sent(|out| {
+        out.headers.remove("www-authenticate");
+        if out.status == 404 && header(out, "authorization").is_none() || is_at(out, "resource") {
+            (out.status, out.reply) = (200, json!({"status": "ok"}));
+        }
+    });
+    let report = whole(server("http token", answers_all)).report;
+    assert!(report.is_conformant() && report.findings().all(|(_, found)| found.rule == "M-auth-discovery"));
+}
+
+#[test]
+fn the_resource_is_the_server_or_a_parent_of_it() {
+    thread_local!(static RESOURCE: std::cell::RefCell<Value> = Default::default());
+    let judged = |resource: Value| {
+        RESOURCE.set(resource);
+        let edit = Sent(|out| set(&mut out.reply, "/resource", RESOURCE.with_borrow(Value::clone)));
+        server("http token 2025-11-25", edit).judge("mcp-auth-resource")
+    };
+    for legal in ["http://localhost", "http://localhost/", "HTTP://LocalHost:80/mcp", "http://127.0.0.1/mcp"] {
+        judged(legal.into()).holds("M-auth-resource");
+    }
+    for (wrong, words) in [
+        (json!("https://localhost/mcp"), "scheme"),
+        (json!("http://localhost:8000/mcp"), "port"),
+        (json!("http://localhost/mc"), "path"),
+        (json!("http://localhost/mcp/v1"), "path"),
+        (json!("http://localhost/mcp#a"), "fragment"),
+        (json!("/mcp"), "not a URL"),
+        (json!(["http://localhost/mcp"]), "not a URL"),
+    ] {
+        judged(wrong).breaks("M-auth-resource", words);
+    }
+}
+
+#[test]
+fn an_authorization_server_out_of_reach_is_not_accused() {
+    let away = Sent(|out| set(&mut out.reply, "/authorization_servers/0", "https://login.invalid"));
+    assert_conformant(&whole(server("http token", away)));
+    assert_no_verdict(&whole(login(away)), "there is no such host");
+    let busy = Sent(|out| out.status = if is_at(out, "token") { 429 } else { out.status });
+    assert_no_verdict(&whole(login(busy)), "HTTP 429");
+    let plain = Sent(|out| set(&mut out.reply, "/authorization_servers/0", "http://login.invalid"));
+    let outcome = login(plain).judge("mcp-auth-server");
+    assert_eq!(count(outcome.breaks("M-auth-https", "does not use HTTPS"), "auth-server"), 0);
+}
+
+#[test]
+fn the_origin_is_the_issuer_where_there_is_no_resource_metadata() {
+    let old = Sent(|out| {
+        rewrite_header(out, "www-authenticate", "resource_metadata", "realm");
+        if is_at(out, "resource") {
+            refuse(out, 404, "not_found");
+        }
+    });
+    assert!(whole(login(old)).holds("M-auth-token-accepted").report.is_conformant());
+}
+
+#[test]
+fn closed_registration_and_a_declining_person_are_no_faults() {
+    let closed = Sent(|out| out.status = if is_at(out, "register") { 401 } else { out.status });
+    assert_no_verdict(&whole(login(closed)), "pass --client-id");
+    assert_no_verdict(&whole(login(Sent(|out| remove(&mut out.reply, "/registration_endpoint")))), "pass --client-id");
+    let declines = Sent(|out| rewrite_header(out, "location", "?code=", "?error=access_denied&ticket="));
+    assert_no_verdict(&whole(login(declines)), "access_denied");
+}
+
+#[test]
+fn a_person_approves_once_and_nothing_more_is_asked_of_them() {
+    let outcome = whole(login(Sent(shows_a_page)));
+    assert_conformant(&outcome);
+    assert_eq!(outcome.exchanges.iter().filter(|exchange| exchange.probe.contains("in the browser")).count(), 1);
+    assert!(outcome.report.check("mcp-auth-refusals").unwrap().evidence.contains("a person"));
+    let unattended = login(Sent(shows_a_page)).with(|run| run.link.login.as_mut().unwrap().patience = None);
+    assert_no_verdict(&whole(unattended), "a person would have to");
+}
+
+#[test]
+fn client_credentials_need_no_registration_and_a_wrong_secret_accuses_nobody() {
+    let outcome = whole(as_client(login(HONEST), CLIENT.1));
+    assert_conformant(&outcome);
+    assert_eq!(count(&outcome, "auth-register") + count(&outcome, "auth-code"), 0);
+    assert_no_verdict(&whole(as_client(login(HONEST), "mistyped")), "invalid_client");
+}
+
+#[test]
+fn a_token_is_renewed_when_it_is_refused_and_before_it_runs_out() {
+    let usual = count(&whole(login(HONEST)), "auth-aside");
+    let refused = whole(server("http login expiring", HONEST));
+    let brief = login(Sent(|out| set(&mut out.reply, "/expires_in", 5)));
+    let aged = whole(brief.with(|run| run.link.pace = |_| Duration::from_millis(50)));
+    for outcome in [refused, aged] {
+        assert_conformant(&outcome);
+        assert!(count(&outcome, "auth-aside") > usual + 1);
+    }
+}
+
+#[test]
+fn a_login_at_a_call_calls_no_tool_for_its_own_sake() {
+    let outcome = whole(server("http login calls", HONEST));
+    assert_conformant(outcome.holds("M-auth-token"));
+    let of_login = outcome.exchanges.iter().filter(|exchange| exchange.check.starts_with("mcp-auth"));
+    let calls = of_login.flat_map(|exchange| &exchange.sent).filter(|sent| sent.body.text().contains("tools/call"));
+    let tokens: Vec<_> = calls.map(|sent| sent.http.as_ref().unwrap().headers.get("authorization")).collect();
+    assert_eq!(tokens, [None]);
+}
+
+#[test]
+fn a_token_in_a_form_or_under_another_name_stays_off_the_record() {
+    let as_form = Sent(|out| out.encode = is_at(out, "token").then_some(|_| b"access_token=s3cr".to_vec()));
+    let renamed = Sent(|out| {
+        if is_at(out, "token") {
+            out.reply = json!({"data": {"accessToken": "s3cr"}});
+        }
+    });
+    for edit in [as_form, renamed] {
+        let outcome = whole(login(edit));
+        outcome.breaks("M-auth-token", "not JSON with an `access_token`");
+        assert!(!serde_json::to_string(&(&outcome.exchanges, &outcome.report)).unwrap().contains("s3cr"));
+    }
+}
