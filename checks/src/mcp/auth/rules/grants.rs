@@ -167,7 +167,8 @@ fn token(visit: Visit, status: u16, audit: &mut Audit) {
             audit.broke(&SECRET, wrong_answer(visit, "a token"))
         }
         "auth-token" => {
-            if issued(visit, &TOKEN, audit) && !visit.is_marked("public") {
+            let is_issued = issued(visit, &TOKEN, audit);
+            if is_issued && !visit.is_marked("public") {
                 audit.held(&SECRET);
             }
         }
