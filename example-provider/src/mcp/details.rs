@@ -56,7 +56,7 @@ pub static DETAILS: &[Mode<Edit>] = modes! {
     "bad-traceparent", "mcp-messages M-meta-key", "Send a bare trace id as `traceparent`" ["2026-07-28"] => Sent(|out| put(out, "/result/_meta", "traceparent", "0af7651916cd43dd".into()));
     "foreign-result-type", "mcp-stateless M-result-type", "Use an extension's result type with a client that lacks it" ["2026-07-28"] => Sent(foreign_result_type);
     "no-supported-versions", "mcp-stateless M-discover", "List no version in `server/discover`" => Sent(|out| set(&mut out.reply, "/result/supportedVersions", json!([])));
-    "misused-code", "mcp-stateless M-reserved-code", "Refuse an unknown tool with the code for wrong headers" ["2026-07-28"] => Sent(|out| recode(out, "no such tool", -32020));
+    "misused-code", "mcp-stateless M-reserved-code M-header-decoding", "Refuse an unknown tool with the code for wrong headers" ["2026-07-28"] => Sent(|out| recode(out, "no such tool", -32020));
     "header-on-anything", "mcp-tools M-header-annotation", "Mirror a property without a type in a header" => Sent(|out| mirror(out, json!({"x-mcp-header": "Any"})));
     "header-behind-reference", "mcp-tools M-header-annotation", "Put `x-mcp-header` behind a reference" => Sent(|out| mirror(out, json!({"$ref": "#/components/style"})));
     "null-origin", "mcp-http M-origin-gaps (warning)", "Accept `Origin: null`" ["http"] => Asked(|_, headers| headers.retain(|name, value| name != "origin" || value != "null"));

@@ -67,7 +67,7 @@ static SESSION: Table = modes! {
     "outlive-stdin", "mcp-lifecycle M-exit (warning)", "Keep running after stdin is closed" ["stdio 2025-11-25"] => Sent(|out| if out.verb == "EOF" { std::thread::sleep(std::time::Duration::from_secs(60)) });
     "answer-cancellation", "mcp-cancellation M-cancel-unknown (warning)", "Answer a malformed cancellation" ["stdio"] => Sent(|out| if out.request["params"]["requestId"].is_object() { out.answer(Err(error(-32602, "no such request"))) });
     "undeclared-prompts", "mcp-capabilities M-declared", "Serve prompts without declaring them" => Sent(|out| remove(&mut out.reply, "/result/capabilities/prompts"));
-    "undeclared-logging", "mcp-capabilities M-declared", "Log without declaring `logging`" ["2025-11-25"] => Sent(|out| { remove(&mut out.reply, "/result/capabilities/logging"); precede(out, "prompts/list", log()) });
+    "undeclared-logging", "mcp-capabilities M-declared M-declared-bad-input", "Log without declaring `logging`" ["2025-11-25"] => Sent(|out| { remove(&mut out.reply, "/result/capabilities/logging"); precede(out, "prompts/list", log()) });
     "log-on-garbage", "mcp-capabilities M-declared-bad-input (warning)", "Log a line that is not JSON, without declaring `logging`" ["stdio 2025-11-25"] => Sent(|out| { remove(&mut out.reply, "/result/capabilities/logging"); out.before.extend((out.code() == Some(-32700)).then(log)) });
     "declared-but-missing", "mcp-capabilities M-declared-works", "Declare `logging` and lack its method" => Sent(|out| fail(out, "logging/setLevel", -32601));
     "unasked-roots", "mcp-capabilities M-negotiated", "Ask a client without `roots` for them" ["2025-11-25"] => Sent(|out| ask_client(out, "resources/templates/list", nth().into(), "roots/list"));
@@ -217,7 +217,7 @@ static STATELESS_ERA: Table = modes! {
     "unrequested-logs", "mcp-logging M-log-unrequested", "Log for a request that set no level" ["2026-07-28"] => Sent(|out| precede(out, "prompts/get", log()));
     "negative-ttl", "mcp-caching M-cache-fields", "Give a negative `ttlMs`" => Sent(|out| if out.asks("resources/read") { set(&mut out.reply, "/result/ttlMs", -1) });
     "scope-by-page", "mcp-caching M-cache-scope", "Make only later pages private" => Sent(|out| if out.request["params"]["cursor"].is_string() { set(&mut out.reply, "/result/cacheScope", "private") });
-    "change-before-ack", "mcp-subscriptions M-listen-ack", "Announce a change before acknowledging" => Sent(|out| if out.asks("subscriptions/listen") { on_listen(out, "notifications/tools/list_changed"); out.before.reverse() });
+    "change-before-ack", "mcp-subscriptions M-listen-ack M-listen-filter", "Announce a change before acknowledging" => Sent(|out| if out.asks("subscriptions/listen") { on_listen(out, "notifications/tools/list_changed"); out.before.reverse() });
     "stringly-subscription-id", "mcp-subscriptions M-listen-id", "Turn the subscription id into a string" => Sent(|out| if out.asks("subscriptions/listen") { set(&mut out.before[0], "/params/_meta/io.modelcontextprotocol~1subscriptionId", out.request["id"].to_string()) });
     "ignore-listen-filter", "mcp-subscriptions M-listen-filter M-negotiated", "Announce a kind that was not asked for" => Sent(|out| on_listen(out, "notifications/prompts/list_changed"));
     "drop-subscription", "mcp-subscriptions M-listen-close (warning)", "Close a subscription without a result" ["http"] => Sent(|out| if out.asks("subscriptions/listen") { out.stream.stays_open = false });

@@ -37,7 +37,7 @@ pub static HTTP: &[Mode<Edit>] = modes! {
     "origin-equals-host", "mcp-http M-origin-gaps (warning)", "Accept an `Origin` that agrees with `Host`" ["http"] => Asked(|_, headers| if headers.get("origin") == headers.get("host").map(|host| format!("http://{host}")).as_ref() { headers.remove("origin"); });
     "origin-400", "mcp-http M-origin", "Refuse a foreign `Origin` with 400" ["http"] => Sent(|out| restatus(out, 403, 400));
     "notification-200", "mcp-http M-accepted", "Accept notifications with 200" ["http"] => Sent(|out| restatus(out, 202, 200));
-    "notification-400", "mcp-http M-accepted", "Refuse notifications with 400" ["http"] => Sent(|out| restatus(out, 202, 400));
+    "notification-400", "mcp-http M-accepted M-client-notification", "Refuse notifications with 400" ["http"] => Sent(|out| restatus(out, 202, 400));
     "text-plain", "mcp-http M-content-type", "Send JSON as text/plain" ["http"] => Sent(|out| if !out.stream.is_used { out.headers.insert("content-type".into(), "text/plain".into()); });
     "get-404", "mcp-http M-get", "Answer GET with 404" ["http"] => Sent(|out| if out.verb == "GET" && out.status == 200 { (out.status, out.stream) = (404, Default::default()) });
     "response-on-get", "mcp-http M-get J-once", "Send a response on the GET stream" ["http"] => Sent(|out| if out.verb == "GET" && out.status == 200 { out.before.push(response(&"stray".into(), Ok(json!({})))) });

@@ -25,7 +25,7 @@ pub static SHARED: &[Mode<Edit>] = modes! {
     "answer-twice", "jsonrpc-ids J-once", "Send each error twice" ["stdio"] => Sent(|out| if out.code() == Some(-32601) { out.after.push(out.reply.clone()) });
     "numeric-string-id", "jsonrpc-ids J-id", "Turn an id like \"90001\" into a number" => Sent(|out| if out.reply["id"] == "90001" { set(&mut out.reply, "/id", 90_001) });
     "float-ids", "jsonrpc-ids J-big-id (warning)", "Pass ids through a 64-bit float" => Sent(|out| if let Some(id) = out.reply["id"].as_u64() { set(&mut out.reply, "/id", id as f64 as u64) });
-    "answer-notifications", "jsonrpc-notifications J-notification M-accepted", "Answer notifications, `notifications/initialized` too, with an error" => Sent(answer_notification);
+    "answer-notifications", "jsonrpc-notifications J-notification M-accepted M-client-notification", "Answer notifications, `notifications/initialized` too, with an error" => Sent(answer_notification);
     "wrong-unknown-method-code", "jsonrpc-errors J-unknown-method M-error-status (warning)", "Refuse an unknown method with -32602" => Sent(|out| if out.code() == Some(-32601) && out.request["method"].as_str().is_some_and(|method| method.starts_with("inspect")) { set(&mut out.reply, "/error/code", -32602) });
     "first-of-batch", "jsonrpc-batches J-batch", "Answer only the first member of a batch" ["2025-03-26"] => Sent(|out| edit_list(&mut out.reply, "", |replies| replies.truncate(1)));
 };

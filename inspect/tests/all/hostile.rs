@@ -127,8 +127,9 @@ fn judge_url(protocol: &str, url: &str) -> (i32, String) {
 #[test]
 fn a_redirect_loop_and_a_compression_bomb_are_cut_short() {
     let redirecting = http_server(|_, stream| respond(stream, 307, "location: /\r\n", ""));
-    let (code, text) = judge_url("cgp", &redirecting);
-    assert!(code == 1 && text.contains("HTTP 307"), "{text}");
+    let (child, output) = start(&[&["http", "--protocol", "cgp", "--json"], &LIMITS[..], &[&redirecting]].concat());
+    let (code, text) = finish(child, output);
+    assert!(code == 3 && text.contains("(HTTP 307) to /; the redirects do not end"), "{text}");
 
     let compressed = http_server(|_, stream| {
         // One deflate block of matches that each repeat 258 bytes; about a gigabyte once inflated.
