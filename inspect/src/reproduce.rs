@@ -1,6 +1,6 @@
 //! Spells a command for a shell, so that it works as printed and shows no secret.
 
-use inspect_checks::clean::{Cleaner, REDACTED, escape, shorten};
+use inspect_checks::basics::clean::{Cleaner, REDACTED, escape, shorten};
 
 use crate::secrets::may_be_secret;
 

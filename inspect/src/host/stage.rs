@@ -6,8 +6,8 @@ use std::{fs, io};
 
 use inspect_checks::Options;
 use inspect_checks::cgp::host::{Played, Scene, Script, Stage, Unplayed, Wire, read_answer};
-use inspect_checks::session::Session;
-use inspect_checks::transcript::Exchange;
+use inspect_checks::engine::session::Session;
+use inspect_checks::engine::transcript::Exchange;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 use url::Url;

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
-use inspect_checks::session::Session;
-use inspect_checks::transcript::Exchange;
+use inspect_checks::engine::session::Session;
+use inspect_checks::engine::transcript::Exchange;
 use inspect_checks::{Link, Options};
 
 use crate::target::Target;

@@ -16,7 +16,7 @@ type Runs = [(&'static str, Report)];
 fn row(name: &str, runs: &Runs, outcome: Result<String, String>) -> CheckReport {
     let (status, evidence) = outcome.map_or_else(|why| (Status::Fail, why), |how| (Status::Pass, how));
     let cells = runs.first().map(|(_, report)| report.cells()).unwrap_or_default();
-    CheckReport { cells, ..CheckReport::new(inspect_checks::clean::escape(name), status, evidence) }
+    CheckReport { cells, ..CheckReport::new(inspect_checks::basics::clean::escape(name), status, evidence) }
 }
 
 fn transports(runs: &Runs) -> String {

@@ -75,7 +75,10 @@ fn run_subject(
         let mode = &listed.mode;
         progress(&mode.name, jobs.len());
         if let Some(reason) = subject.obstacle(mode) {
-            return FullCheck::skipped(inspect_checks::clean::escape(&mode.name), SkipReason::unsupported(reason));
+            return FullCheck::skipped(
+                inspect_checks::basics::clean::escape(&mode.name),
+                SkipReason::unsupported(reason),
+            );
         }
         let flag = if *role == Role::Variant { "--variant" } else { "--misbehave" };
         let runs = subject.run(&[flag, &mode.name], mode);

@@ -5,7 +5,7 @@ mod looks;
 mod references;
 pub(crate) mod vocabulary;
 
-use inspect_checks::clean::REDACTED;
+use inspect_checks::basics::clean::REDACTED;
 use url::Url;
 
 pub(crate) use find::{basic_credentials, of};

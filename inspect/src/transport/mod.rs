@@ -13,7 +13,7 @@ pub mod websocket;
 use std::sync::{Arc, LazyLock, mpsc};
 use std::time::Duration;
 
-use inspect_checks::transcript::Event;
+use inspect_checks::engine::transcript::Event;
 use tokio::runtime::Runtime;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 

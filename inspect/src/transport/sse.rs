@@ -1,6 +1,6 @@
 //! Reads an event stream as the HTML standard defines it.
 
-use inspect_checks::transcript::SseFields;
+use inspect_checks::engine::transcript::SseFields;
 
 use super::too_long;
 

@@ -6,7 +6,7 @@ use std::process::{ExitStatus, Stdio as Pipe};
 use std::sync::{Arc, Mutex, PoisonError, mpsc};
 use std::time::Duration;
 
-use inspect_checks::transcript::{Event, Sent, Traffic};
+use inspect_checks::engine::transcript::{Event, Sent, Traffic};
 use inspect_checks::{Link, Options, Transport};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, ChildStderr, ChildStdin, ChildStdout};

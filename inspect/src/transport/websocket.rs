@@ -4,7 +4,7 @@ use std::io::Read;
 use std::time::Duration;
 
 use futures_util::{SinkExt, StreamExt};
-use inspect_checks::transcript::{Event, Sent};
+use inspect_checks::engine::transcript::{Event, Sent};
 use inspect_checks::{Link, Options, Transport};
 use reqwest::header::HeaderMap;
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};

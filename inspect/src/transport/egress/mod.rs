@@ -14,7 +14,7 @@ pub use watch::{Watch, obstacle};
 
 #[cfg(not(target_os = "linux"))]
 mod unsupported {
-    use inspect_checks::transcript::Traffic;
+    use inspect_checks::engine::transcript::Traffic;
     use tokio::process::{Child, Command};
 
     pub fn obstacle() -> Option<String> {

@@ -2,7 +2,7 @@
 
 use std::net::{IpAddr, SocketAddr};
 
-use inspect_checks::transcript::Attempt;
+use inspect_checks::engine::transcript::Attempt;
 
 const ICMP: u8 = 1;
 const TCP: u8 = 6;

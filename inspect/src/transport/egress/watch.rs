@@ -7,7 +7,7 @@ use std::sync::{Arc, LazyLock};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
-use inspect_checks::transcript::Traffic;
+use inspect_checks::engine::transcript::Traffic;
 use rustix::io::Errno;
 use rustix::net::{RecvFlags, recv, sockopt};
 use tokio::process::{Child, Command};

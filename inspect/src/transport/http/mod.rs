@@ -13,7 +13,7 @@ use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
-use inspect_checks::transcript::{Event, RequestHead, Sent};
+use inspect_checks::engine::transcript::{Event, RequestHead, Sent};
 use inspect_checks::{Link, Options, Transport};
 use reqwest::header::{ACCEPT_ENCODING, AUTHORIZATION, CONTENT_TYPE, HeaderMap, HeaderName, HeaderValue};
 use reqwest::{Client, Request};

@@ -4,7 +4,7 @@ use std::io::{self, ErrorKind};
 use std::pin::Pin;
 
 use async_compression::tokio::bufread::{BrotliDecoder, GzipDecoder, ZlibDecoder};
-use inspect_checks::transcript::{Event, Headers};
+use inspect_checks::engine::transcript::{Event, Headers};
 use reqwest::Response;
 use reqwest::header::HeaderValue;
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncReadExt, BufReader};
