@@ -1,7 +1,7 @@
 //! The TypeScript SDK. The handlers of its low-level `Server` are the author's, so those rows need `McpServer`.
 
 use super::common::*;
-use super::sign::{ANYTHING, Sign, sign};
+use super::sign::{ANYTHING, Said, Sign, sign};
 use super::table::{Row, Sdk, row};
 
 /// A server that is written by hand puts `jsonrpc` first.
@@ -21,6 +21,7 @@ const RESOURCES_1: Sign = sign(RESOURCE_READ, &[r#""code":-32603,"message":"Inva
 const PROMPTS_1: Sign = sign(PROMPT_GET, &[r#""MCP error -32602: Prompt inspect_no_such_prompt not found""#]);
 const MISSING_1: Sign = sign(RESOURCE_READ, &[r#""MCP error -32602: Resource *://* not found""#]);
 const NO_TASKS: Sign = sign(TOOL_CALL, &["Server does not support task creation (required for tools/call)"]);
+const NO_ARGUMENTS: Sign = sign(TOOL_LIST, &[r#""inputSchema":{"type":"object"}"#]);
 const GUARD_1: &str = "Give the transport `enableDnsRebindingProtection: true` and `allowedOrigins`.";
 
 pub const ONE: Sdk = Sdk {
@@ -28,6 +29,9 @@ pub const ONE: Sdk = Sdk {
     source: "npm `@modelcontextprotocol/sdk` 1.0.4, 1.7.0, 1.12.3, 1.17.5, 1.22.0, 1.25.3 and 1.32.3",
     signs: &[ENVELOPE, sign(ANYTHING, &[r#""message":"MCP error -3"#, r#""code":-32603,"message":"[\n*\"params\""#])],
     rows: &[
+        row("A-input-schema", Sign { asked: TOOL_LIST, said: Said::Member("inputSchema") })
+            .given(&[TOOLS_1, NO_ARGUMENTS])
+            .advice("Upgrade: 1.32.3 writes `properties` for a tool without arguments, and 1.12.3 does not."),
         row("J-batch", BATCH_DROPPED),
         row("J-big-id", ID_ROUNDED).advice("Upgrade to 1.25.3 or later."),
         row("J-invalid-code", WRONG_CODE),
