@@ -117,7 +117,7 @@ pub fn render(report: &Report, deny_warnings: bool) -> String {
 impl Baseline {
     pub fn read(path: &Path) -> Result<Self, Error> {
         let mut lines = Vec::new();
-        for (index, line) in read_text(path)?.lines().enumerate() {
+        for (index, line) in read_text(path)?.replace("\r\n", "\n").split_terminator(['\n', '\r']).enumerate() {
             let malformed = |cause: String| problem_at(path, index + 1, cause);
             let words = shlex::split(line).ok_or_else(|| malformed("a quote is not closed".into()))?;
             match &words[..] {

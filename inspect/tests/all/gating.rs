@@ -51,6 +51,8 @@ fn a_baseline_excuses_known_failures_and_nothing_else() {
     let demo = |flags: &[&str]| inspect_in(folder.path(), &[&["demo"], &QUICK[..], flags].concat());
     assert_eq!(demo(&["--misbehave", "bad-score", "--write-baseline", "b"]).code, 1);
     let text = fs::read_to_string(folder.path().join("b")).unwrap();
+    fs::write(folder.path().join("b"), text.replace('\n', "\r")).unwrap();
+    assert_eq!(demo(&["--misbehave", "bad-score", "--baseline", "b"]).code, 0);
     fs::write(folder.path().join("b"), as_windows_saves(&format!("{text}# it's the SDK's doing\n"))).unwrap();
 
     let known = demo(&["--misbehave", "bad-score", "--baseline", "b"]);
