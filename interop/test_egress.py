@@ -56,4 +56,4 @@ def test_declared_egress_is_not_held_against_the_provider():
     declaring = ("sh", "-c", """ "$0" | sed -u 's/"egress":false/"egress":true/' """, PROVIDER)
     report = watch("tcp", "192.0.2.7", 443, "--only", "consent-scope", provider=declaring)
     assert report["exit"] == 0, summary(report)
-    assert consent(report)["skips"] == [{"rule": "C3", "reason": "it declares `egress: true`"}]
+    assert consent(report)["skips"] == [{"rule": "C3", "kind": "nothing-to-judge", "reason": "it declares `egress: true`"}]

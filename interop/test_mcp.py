@@ -50,7 +50,7 @@ def test_server_time():
 
 def test_python_sdk_1_logs_undeclared():
     report = inspect("stdio", "--call", "add", "--", TOOLS / "sdk1/bin/python", PYTHON_APP)
-    expect(report, [R4], ["M-declared"], ["J-unknown-method", "M-missing-resource-early"])
+    expect(report, [R4], [], ["M-declared-bad-input", "J-unknown-method", "M-missing-resource-early"])
 
 
 def test_python_sdk_1_makes_up_ids_over_http():

@@ -83,7 +83,7 @@ def test_a_bare_server_inherits_every_finding(name, transport):
 
 
 @pytest.mark.parametrize("transport", ["stdio", "http"])
-def test_a_real_server_on_the_go_sdk_inherits_every_finding(transport):
+def test_a_real_server_on_the_go_sdk_inherits_all_but_its_schemas(transport):
     # It would dial Grafana, so it gets a network of its own with nothing else in it.
     script = """
         ip link set lo up
@@ -98,7 +98,8 @@ def test_a_real_server_on_the_go_sdk_inherits_every_finding(transport):
     judge = [INSPECT, transport, "--json", *FLAGS, "--revision", "all"]
     done = run("unshare", "-rn", "sh", "-ec", script, TOOLS / "grafana/bin/mcp-grafana", transport, *judge)
     report = {**json.loads(done.stdout), "exit": done.returncode}
-    assert (own(report), labels(report), report["exit"]) == (set(), {"Go SDK"}, 0), summary(report)
+    # One schema that its authors wrote has an array without `items`.
+    assert (own(report), labels(report)) == ({"M-schema-portable"}, {"Go SDK", None}), summary(report)
 
 
 ORIGIN = {"M-origin", "M-origin-gaps"}

@@ -15,7 +15,9 @@ try {
     text: await page.innerText("body"),
     marked: await page.locator("mark").allTextContents(),
     cells: await page.locator("td.cell").count(),
-    active: await page.locator("script, img, a, iframe, [onerror]").evaluateAll((all) => all.map((n) => n.localName)),
+    active: await page
+      .locator('script, img, a:not(dd.clause > a[href^="https://"]), iframe, [onerror]')
+      .evaluateAll((all) => all.map((n) => n.localName)),
     views: [],
   };
   for (const [text, status] of JSON.parse(filters)) {

@@ -25,7 +25,7 @@ impl std::fmt::Debug for Cleaner {
 }
 
 impl Cleaner {
-    /// Hides `secret` as it is, and as JSON, JSON Pointers and URLs spell it.
+    /// Hides `secret` as it is, on one line, and as JSON, JSON Pointers and URLs spell it.
     pub fn hide(&mut self, secret: &str) {
         if secret.len() < MIN_SECRET_BYTES {
             return;
@@ -42,6 +42,7 @@ impl Cleaner {
         let in_url = url::form_urlencoded::byte_serialize(secret.as_bytes()).collect();
         self.secrets.extend([secret.into(), in_json.into(), in_json.replace('/', "\\/"), in_ascii_json, in_url]);
         self.secrets.extend([secret, in_json].map(|text| text.replace('~', "~0").replace('/', "~1")));
+        self.secrets.extend(Some(on_one_line([secret])).filter(|line| line.len() >= MIN_SECRET_BYTES));
         self.secrets.sort_by(|a, b| b.len().cmp(&a.len()).then(a.cmp(b)));
         self.secrets.dedup();
     }
@@ -121,6 +122,13 @@ impl Cleaner {
     }
 }
 
+/// The texts with one space between their words. Validators indent their errors over many lines.
+pub(crate) fn on_one_line<'t>(texts: impl IntoIterator<Item = &'t str>) -> String {
+    let mut line: String = texts.into_iter().flat_map(str::split_whitespace).flat_map(|word| [word, " "]).collect();
+    line.pop();
+    line
+}
+
 /// Escapes whatever a terminal would act on, or would use to reorder text.
 pub fn escape(text: &str) -> String {
     let mut safe = String::with_capacity(text.len());
@@ -170,6 +178,14 @@ mod tests {
             assert_eq!(cleaner.redact(spelling), REDACTED);
         }
         assert!(!cleaner.line("pä\"ss/word and a long tail", 9).contains("ss"));
+    }
+
+    #[test]
+    fn a_secret_of_several_lines_is_hidden_on_one() {
+        let mut cleaner = Cleaner::default();
+        cleaner.hide("first half\n  second half\n");
+        let quoted = on_one_line(["bad key:\n", "first half\n  second half\n"]);
+        assert_eq!(cleaner.redact(&quoted), "bad key: [redacted]");
     }
 
     #[test]

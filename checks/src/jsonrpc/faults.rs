@@ -2,6 +2,7 @@
 
 use super::matching::{Call, Matched};
 use super::wire::{INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, is_message};
+use crate::basics::clean::on_one_line;
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::rule::Rule;
 use crate::engine::transcript::Ending;
@@ -12,7 +13,7 @@ pub fn outcome_in_words(call: &Call) -> String {
     let (outcome, error) = (call.outcome().1, call.reply.get("error"));
     let parts = [error, error.get("message"), error.get("data")].into_iter().filter(|part| part.has_text());
     let words: Vec<_> = parts.filter_map(Node::str).collect();
-    if words.is_empty() { outcome } else { format!("{outcome}, \"{}\"", words.join(": ")) }
+    if words.is_empty() { outcome } else { format!("{outcome}, \"{}\"", on_one_line([words.join(": ").as_str()])) }
 }
 
 /// The end of a message about a call: its error, if it got one.

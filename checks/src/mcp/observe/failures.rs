@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::basics::clean::head;
+use crate::basics::clean::{head, on_one_line};
 use crate::json::schema::descendants;
 use crate::jsonrpc::matching::Call;
 use crate::jsonrpc::wire::{INTERNAL_ERROR, INVALID_PARAMS};
@@ -95,7 +95,7 @@ pub enum Cause {
 
 pub struct Failure {
     pub cause: Cause,
-    /// The server's own, on one line.
+    /// The server's own, on one line. They are cut only once they are redacted.
     pub words: String,
 }
 
@@ -108,7 +108,8 @@ impl Failure {
         }
         let blocks = result.get("content").items().map(|block| block.get("text"));
         let texts = [error.get("message"), error.get("data")].into_iter().chain(blocks).filter_map(|text| text.str());
-        let text = texts.take(8).map(|text| head(text, MAX_CHARS)).collect::<Vec<_>>().join("\n");
+        let texts: Vec<_> = texts.take(8).collect();
+        let text = texts.iter().map(|text| head(text, MAX_CHARS)).collect::<Vec<_>>().join("\n");
         let arguments = call.params().get("arguments").value().into_iter().flat_map(descendants);
         let sent: Vec<_> = arguments.filter_map(Value::as_str).filter(|sent| !sent.is_empty()).take(64).collect();
         let cause = cause_in(&text, tool, &sent).unwrap_or(match call.code() {
@@ -116,7 +117,7 @@ impl Failure {
             Some(INTERNAL_ERROR) => Cause::Internal,
             _ => Cause::Declined,
         });
-        let words = text.split_whitespace().collect::<Vec<_>>().join(" ");
+        let words = on_one_line(texts);
         let words = match call.is_error() {
             true if words.is_empty() => call.outcome().1,
             true => format!("{}, \"{words}\"", call.outcome().1),

@@ -127,8 +127,12 @@ fn includes(declared: Node, required: Node) -> bool {
     }
 }
 
-/// Whether no header needs decoding, or stands for an argument, which may be of a type that it cannot carry.
+/// Whether no header is missing, needs decoding, or stands for an argument of a type that it may not carry.
 fn has_plain_headers(call: &Call) -> bool {
-    let mut headers = call.sent.http.iter().flat_map(|head| &head.headers.0);
-    headers.all(|(name, value)| !name.starts_with("mcp-param-") && !value.starts_with("=?base64?"))
+    let Some(head) = &call.sent.http else { return true };
+    let has = |name| head.headers.get(name).is_some();
+    let needs_name = matches!(call.method(), "tools/call" | "prompts/get" | "resources/read");
+    has("mcp-method")
+        && (has("mcp-name") || !needs_name)
+        && head.headers.0.iter().all(|(name, value)| !name.starts_with("mcp-param-") && !value.starts_with("=?base64?"))
 }

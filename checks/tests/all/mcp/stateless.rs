@@ -150,4 +150,10 @@ fn a_reserved_code_is_sent_only_for_what_it_means() {
     judge(Sent(|out| requiring(out, json!({"sampling": {}})))).holds("M-reserved-code");
     judge(Sent(|out| requiring(out, json!({})))).breaks("M-reserved-code", "names none that is missing");
     judge(Sent(|out| recode(out, "no such tool", -32022))).breaks("M-reserved-code", "serves this one");
+    let misses_the_name = Sent(|out| {
+        if out.asks("tools/call") && out.request["params"]["name"].is_null() {
+            fail(out, "tools/call", -32020);
+        }
+    });
+    http(R5, misses_the_name).judge_among(CHECK, &[CHECK, "mcp-tools"]).holds("M-reserved-code");
 }
