@@ -81,8 +81,8 @@ pub fn probe_big_id(caller: &mut dyn Caller) -> Step {
 }
 
 pub fn expect(matched: &Matched, audit: &mut Audit) {
-    // Other checks judge what follows bad input, and the members of a batch. Without an intent it is no probe.
-    if matched.intent().starts_with("bad-") || ["batch", ""].contains(&matched.intent()) {
+    // Other checks judge what follows bad input, a batch and a handshake. Without an intent it is no probe.
+    if matched.intent().starts_with("bad-") || ["batch", "initialize", ""].contains(&matched.intent()) {
         return;
     }
     for call in matched.calls.iter().filter(|call| call.id().exists()) {

@@ -91,3 +91,10 @@ fn a_ping_and_a_log_may_come_early_and_any_request_later() {
     });
     stdio(R4, chatty).judge(CHECK).holds("M-early-request");
 }
+
+#[test]
+fn an_unanswered_initialize_is_one_finding() {
+    let mute = Sent(|out| out.reply = if out.asks("initialize") { Value::Null } else { out.reply.take() });
+    let report = server("stdio handshake 2025-11-25", mute).judge_among(CHECK, &[]).report;
+    assert_eq!(Vec::from_iter(report.findings().map(|(_, finding)| &*finding.rule)), ["M-initialize"]);
+}
