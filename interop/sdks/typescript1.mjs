@@ -24,7 +24,8 @@ function read(uri) {
 }
 
 function high() {
-  const server = new McpServer({ name: "notes", version: "1" });
+  const server = new McpServer({ name: "notes", version: "1" }, { capabilities: { logging: {} } });
+  server.server.setRequestHandler(types.SetLevelRequestSchema, () => ({}));
   const schemas = { inputSchema: { a: z.number(), b: z.number() }, outputSchema: { sum: z.number() } };
   server.registerTool("add", { description: "Adds two numbers", ...schemas }, add);
   server.registerTool("hello", { description: "Says hello" }, () => text("hello"));

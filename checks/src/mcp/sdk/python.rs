@@ -74,12 +74,9 @@ const HTTP_2: Sign = sign(POST, &[r#""code":-32600,"message":"Body must be a sin
 const BATCH_REFUSED_2: Sign = Sign { asked: BATCH, ..HTTP_2 };
 const UNKNOWN_TOOL_2: Sign = sign(TOOL_CALL, &[r#"[{"text":"Unknown tool: inspect_no_such_tool","type":"text"}]"#]);
 const MISSING_2: Sign = sign(RESOURCE_READ, &[r#""code":-32602,"message":"Unknown resource: *","data":{"uri":"#]);
+const PROMPTS_2: Sign = sign(PROMPT_GET, &[r#""code":-32602,"message":"Unknown prompt: inspect_no_such_prompt""#]);
 /// `MCPServer` always has all three kinds, and its own words for each.
-const DECORATED_2: &[Sign] = &[
-    UNKNOWN_TOOL_2,
-    MISSING_2,
-    sign(PROMPT_GET, &[r#""code":-32602,"message":"Unknown prompt: inspect_no_such_prompt""#]),
-];
+const DECORATED_2: &[Sign] = &[UNKNOWN_TOOL_2, MISSING_2, PROMPTS_2];
 
 pub const TWO: Sdk = Sdk {
     name: "Python SDK 2.x",
@@ -97,7 +94,8 @@ pub const TWO: Sdk = Sdk {
         row("J-id", BATCH_REFUSED_2),
         row("M-bad-cursor", ANY_LIST).given(DECORATED_2),
         row("M-header-mismatch", sign(POST, &[r#""code":-32600,"message":"Bad Request: Missing session ID""#])),
-        row("M-missing-resource-early", MISSING_2).given(DECORATED_2),
+        // An author may have replaced the handler of tool calls alone.
+        row("M-missing-resource-early", MISSING_2).given(&[PROMPTS_2]),
         row("M-output-text", WRAPPED).given(DECORATED_2).advice(UNWRAP),
         row("M-stream-primed", STREAM).given(&[HTTP_2]).advice(PRIME),
         row("M-unknown-tool", UNKNOWN_TOOL_2).given(DECORATED_2),

@@ -52,6 +52,17 @@ const TYPESCRIPT: Option<&str> = Some("TypeScript SDK 1.x");
 const NOT_FOUND: &str = "MCP error -32602: Tool inspect_no_such_tool not found";
 
 #[test]
+fn a_refused_log_level_is_inherited_only_in_the_words_of_the_parser() {
+    let refusal = |message: &str| {
+        let reply = json!({"error": {"code": -32603, "message": message}});
+        stdio(r#"{"method":"logging/setLevel","params":{"level":"inspect-loud"}}"#, &reply.to_string())
+    };
+    let of_zod = format!("{:#}", json!([{"code": "invalid_value", "path": ["params", "level"]}]));
+    assert_eq!(label("M-log-level", &refusal(&of_zod), &typescript()), TYPESCRIPT);
+    assert_eq!(label("M-log-level", &refusal("Unknown level"), &typescript()), None);
+}
+
+#[test]
 fn a_pattern_has_gaps_and_may_be_tied_to_the_start() {
     assert!(fits("", "") && fits("b*d", "abcde") && fits("^a*é", "abé") && fits("a*a", "aa"));
     assert!(!fits("d*b", "abcde") && !fits("^b", "abc") && !fits("a*a", "a"));

@@ -38,6 +38,8 @@ pub const ONE: Sdk = Sdk {
         row("M-bad-cursor", whole_list(TOOL_LIST)).given(&[TOOLS_1]),
         row("M-bad-cursor", RESOURCE_LISTS).given(&[RESOURCES_1, MISSING_1]),
         row("M-bad-cursor", PROMPT_LIST).given(&[PROMPTS_1]),
+        // The request is parsed before any handler sees it.
+        row("M-log-level", sign(&["inspect-loud"], &[r#""code":-32603,"message":"[\n*\"params\"*\"level\""#])),
         row("M-missing-resource-early", MISSING_1).given(&[RESOURCES_1]),
         unguarded("M-origin").advice(GUARD_1),
         unguarded("M-origin-gaps").advice(GUARD_1),
