@@ -38,6 +38,8 @@ impl CallArgs {
         ensure!(!self.open_world || self.call_read_only || self.call_all, "--open-world needs --call-read-only");
         let (calls, tools) = (&mut settings.options.calls, &mut settings.tools);
         let named = self.call.iter().map(|call| named_call(call)).collect::<Result<Vec<_>>>()?;
+        let secrets = named.iter().flat_map(|(_, arguments)| arguments).flat_map(inspect::secrets::in_call);
+        secrets.for_each(|secret| settings.options.cleaner.hide(&secret));
         (tools.patterns, calls.named) = named.into_iter().partition(|(name, _)| name.contains('*'));
         (calls.read_only, tools.open_world, tools.all) = (self.call_read_only, self.open_world, self.call_all);
         tools.never = self.no_call.clone();

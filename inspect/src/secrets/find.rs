@@ -2,10 +2,12 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
+use inspect_checks::json::schema::descendants;
 use percent_encoding::percent_decode_str;
+use serde_json::Value;
 use url::Url;
 
-use super::looks::{LONG_VALUE, is_sensitive, may_be_secret};
+use super::looks::{LONG_VALUE, is_secret_argument, is_sensitive, may_be_secret};
 use crate::Endpoint;
 
 pub(crate) fn of(endpoint: &Endpoint) -> Vec<String> {
@@ -45,6 +47,17 @@ pub(super) fn in_arguments(words: &[String], found: &mut Vec<String>) {
             _ => in_url(word, found),
         }
     }
+}
+
+/// Ids look like credentials too, and a replay needs them, so here only a name or a URL's password tells.
+pub fn in_call(arguments: &Value) -> Vec<String> {
+    let members = descendants(arguments).filter_map(Value::as_object).flatten();
+    let named = members.flat_map(|(name, value)| {
+        descendants(value).filter_map(Value::as_str).filter(|text| is_secret_argument(name, text))
+    });
+    let urls = descendants(arguments).filter_map(|value| Url::parse(value.as_str()?).ok());
+    let passwords = urls.filter_map(|url| url.password().map(|it| [it.to_owned(), decoded(it)])).flatten();
+    named.map(str::to_owned).chain(passwords).filter(|it| !it.is_empty()).collect()
 }
 
 fn in_header(name: &str, value: &str, found: &mut Vec<String>) {

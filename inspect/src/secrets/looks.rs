@@ -10,6 +10,18 @@ const SENSITIVE: &str = "token secret key pass pwd auth credential cookie bearer
 const SETTING_STARTS: &str = "max min use enable disable require skip no";
 const SETTING_ENDS: &str = "mode type method scheme provider enabled disabled required ttl timeout limit port host url";
 
+/// How the name of a tool's argument ends if it is a credential. There a `key` or an `author` is data.
+const SECRET_ENDS: &str = "password passwd passphrase pwd secret token apikey accesskey privatekey secretkey \
+    authorization credential credentials cookie";
+const DATA_ENDS: &str = "pagetoken nexttoken continuationtoken paginationtoken synctoken";
+
+pub fn is_secret_argument(name: &str, value: &str) -> bool {
+    let name = name.to_ascii_lowercase().replace(['_', '-'], "");
+    let ends_in = |ends: &str| ends.split(' ').any(|end| name.ends_with(end));
+    // A short token is a word, or a currency.
+    ends_in(SECRET_ENDS) && !ends_in(DATA_ENDS) && (value.len() >= LONG_VALUE || !ends_in("token"))
+}
+
 pub fn is_sensitive(name: &str) -> bool {
     let name = name.to_ascii_lowercase();
     SENSITIVE.split(' ').any(|word| name.contains(word))

@@ -8,6 +8,7 @@ pub(crate) mod vocabulary;
 use inspect_checks::basics::clean::REDACTED;
 use url::Url;
 
+pub use find::in_call;
 pub(crate) use find::{basic_credentials, of};
 pub use looks::looks_like_credential;
 use looks::looks_random;

@@ -2,7 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use super::find::{in_arguments, in_url};
+use serde_json::Value;
+
+use super::find::{in_arguments, in_call, in_url};
 use super::looks::{LONG_VALUE, is_sensitive, looks_random, may_be_secret};
 use crate::PORT;
 
@@ -51,6 +53,16 @@ impl References {
         self.text(url, Vec::new())
     }
 
+    /// `NAME=JSON`, as `--call` takes it.
+    pub fn call(&mut self, call: &str) -> String {
+        let parsed = call.split_once('=').and_then(|(name, json)| Some((name, json.parse::<Value>().ok()?)));
+        let Some((name, arguments)) = parsed else { return call.into() };
+        let spelt =
+            in_call(&arguments).into_iter().filter(|it| !it.contains("${")).map(|it| Value::from(it).to_string());
+        let found = spelt.map(|quoted| quoted[1..quoted.len() - 1].to_owned()).collect();
+        format!("{name}={}", self.replace(arguments.to_string(), found))
+    }
+
     pub fn command(&mut self, words: &[String]) -> Vec<String> {
         let mut found = Vec::new();
         in_arguments(words, &mut found);
@@ -61,7 +73,7 @@ impl References {
 
     /// Replaces what is known to be secret in a text, and what looks it.
     fn text(&mut self, text: &str, mut found: Vec<String>) -> String {
-        let mut text = without_secret_defaults(text, &mut self.values);
+        let text = without_secret_defaults(text, &mut self.values);
         in_url(&text.replace(PORT, "1"), &mut found);
         let outside = text.split("${").enumerate().map(|(index, part)| match index {
             0 => part,
@@ -72,6 +84,10 @@ impl References {
         let values = words.map(|word| word.trim_end_matches('=').rsplit_once('=').map_or(word, |(_, value)| value));
         found.extend(values.filter(|word| is_bare_token(word)).map(str::to_owned));
         found.retain(|secret| !secret.is_empty() && !secret.contains("${") && !secret.contains("%7B"));
+        self.replace(text, found)
+    }
+
+    fn replace(&mut self, mut text: String, mut found: Vec<String>) -> String {
         // The token, and not the scheme or the user's name that comes with it.
         found.sort_by_key(String::len);
         for secret in found {

@@ -89,3 +89,24 @@ fn settings_and_protocol_words_change_neither_the_report_nor_its_replay() {
         assert!(line.contains(part), "{line}");
     }
 }
+
+#[test]
+fn a_password_among_the_arguments_of_a_call_is_in_no_output() {
+    let folder = tempfile::tempdir().unwrap();
+    let arguments =
+        r#"{"a": 1, "b": 2, "key": "ENG-1", "token": "USDC", "db": "pg://me:hush1@db", "as": {"pwd": "hush\"2"}}"#;
+    let case = format!("[[case]]\nname = 'c'\ntool = 'add'\narguments = '{}'\n", arguments.replace("hush", "hush-"));
+    std::fs::write(folder.path().join("case"), case).unwrap();
+    let line = format!(
+        "inspect stdio --only mcp-tool-calls --call 'add={arguments}' --record a --json -- {MCP}
+         inspect init --call 'add={arguments}' -- {MCP}
+         (echo 'command = [\"sh\", \"-c\", \"{MCP}\"]'; cat case) >b.toml
+         inspect check --file b.toml --only c --record b; cat a b inspect.toml"
+    );
+    let run = shell(folder.path(), &line);
+    let all = run.stdout + &run.stderr;
+    assert!(
+        !all.contains("hush") && all.contains("ENG-1") && all.contains("USDC") && all.contains("me:${SERVER_TOKEN"),
+        "{all}"
+    );
+}

@@ -40,6 +40,7 @@ impl Draft {
                 "env" => pairs(&['=']).map(|pairs| server.env.extend(pairs)).map(|()| None)?,
                 "header" => pairs(&[':', '=']).map(|pairs| server.headers.extend(pairs)).map(|()| None)?,
                 "cwd" => server.cwd.replace(values[0].clone()).and(None),
+                "call" => Some(values.iter().map(|call| references.call(call)).collect()),
                 _ if key.is_list() => Some(values.clone().into()),
                 _ if key.is_switch() || key.is_number() => serde_json::from_str(&values[0]).ok(),
                 _ => Some(values[0].clone().into()),

@@ -75,7 +75,8 @@ impl Project {
             Selection::new(&names, &[])
                 .map_err(|unknown| member.problem(format!("no check, rule or case is named `{}`", unknown.0)))?;
         }
-        project.secrets = resolver.secrets;
+        let given = project.cases.iter().flat_map(|case| &case.arguments).flat_map(inspect::secrets::in_call);
+        project.secrets = resolver.secrets.into_iter().chain(given).collect();
         Ok(project)
     }
 }

@@ -39,7 +39,8 @@ fn table(name: &str, request: &Value, reply: &Value, cleaner: &Cleaner) -> Resul
         _ => anyhow::bail!("only a tool call, a prompt or a read can be a case"),
     };
     let is_public = |value: &Value| cleaner.redact(&value.to_string()) == *value.to_string();
-    ensure!(is_public(params), "the call holds a secret: write the case by hand, with ${{NAME}} in its place");
+    let has_secret = !is_public(params) || !inspect::secrets::in_call(&params["arguments"]).is_empty();
+    ensure!(!has_secret, "the call holds a secret: write the case by hand, with ${{NAME}} in its place");
     let arguments = Some(&params["arguments"]).filter(|given| given.as_object().is_some_and(|given| !given.is_empty()));
     let has_failed = result.is_null() || result["isError"] == true;
     let structure = result.get("structuredContent").map(|structure| json!({"structuredContent": structure}));
