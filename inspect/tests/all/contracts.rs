@@ -21,6 +21,15 @@ fn check(run: &Run) -> Value {
     report["checks"].as_array().unwrap().iter().find(|check| check["name"] == "mcp-contract").unwrap().clone()
 }
 
+#[test]
+fn a_harmless_change_is_not_to_be_undone() {
+    let folder = tempfile::tempdir().unwrap();
+    demo(folder.path(), &["--write-contract", "c"]);
+    std::fs::write(folder.path().join("old"), text(folder.path(), "c").replace("Adds two", "Sums two")).unwrap();
+    let shown = inspect_in(folder.path(), &["diff", "-v", "old", "c"]).stdout;
+    assert!(shown.contains("It breaks no caller") && !shown.contains("Undo"), "{shown}");
+}
+
 /// Each finding and note of the contract, after its level.
 fn told(run: &Run) -> Vec<String> {
     let (report, check): (Value, _) = (serde_json::from_str(&run.stdout).unwrap(), check(run));

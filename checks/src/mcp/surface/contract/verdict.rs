@@ -145,5 +145,8 @@ fn tell((about, told): Change, exchange: &Exchange, judge: &mut Judge) {
     if let Some((promise, witness)) = told.proof {
         fault = fault.expected(promise).got(witness);
     }
-    judge.audit(CHECK.name, exchange).broke(told.rule, if told.is_note { fault.as_note() } else { fault });
+    if told.is_note {
+        fault = fault.as_note().fix("It breaks no caller. Record it with `--write-contract FILE`.");
+    }
+    judge.audit(CHECK.name, exchange).broke(told.rule, fault);
 }
