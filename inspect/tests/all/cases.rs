@@ -10,7 +10,7 @@ const CASES: &str = r#"
 name = "adds 1, 2"
 tool = "add"
 arguments = { a = 1, b = 2 }
-result = { structuredContent = { sum = 3 } }
+result = { structuredContent = { sum = 3 }, isError = false }
 contains = "3"
 
 [[case]]

@@ -158,9 +158,11 @@ fn compare(expects: &Expectation, call: &Call) -> Seen {
         return differs("$", if expects.is_error { "an error" } else { "success" }.into(), outcome);
     }
     let partly = Comparison { partial: true, ..Comparison::default() };
-    if let Some(mismatch) =
-        expects.result.as_ref().and_then(|result| partly.difference(result, &call.result().to_value()))
-    {
+    let mut got = call.result().to_value();
+    if let Some(members) = got.as_object_mut().filter(|_| call.method() == "tools/call") {
+        members.entry("isError").or_insert(false.into());
+    }
+    if let Some(mismatch) = expects.result.as_ref().and_then(|result| partly.difference(result, &got)) {
         return Seen::Differs(&RESULT, mismatch.answering(&request));
     }
     match expects.contains.iter().find(|part| !text.contains(*part)) {
