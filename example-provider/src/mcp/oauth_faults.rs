@@ -40,7 +40,7 @@ pub static OAUTH: &[Mode<Edit>] = modes! {
     "issuer-with-slash", "mcp-auth-server M-auth-issuer", "Add a slash to its `issuer`" ["http token"] => Sent(|out| rewrite(&mut out.reply, "/issuer", |url| format!("{url}/")));
     "no-pkce", "mcp-auth-server M-auth-pkce", "Offer no PKCE" ["http token"] => Sent(|out| remove(&mut out.reply, "/code_challenge_methods_supported"));
     "plaintext-endpoint", "mcp-auth-server M-auth-https", "Name a token endpoint without HTTPS" ["http token"] => Sent(|out| set(&mut out.reply, "/token_endpoint", "http://login.invalid/token"));
-    "no-loopback-clients", "mcp-auth-client M-auth-register M-auth-client-kinds", "Refuse to register a loopback redirect URI" ["http login"] => Sent(|out| if is_at(out, "register") { refuse(out, 400, "invalid_redirect_uri") });
+    "no-loopback-clients", "mcp-auth-client M-auth-register", "Refuse to register a loopback redirect URI" ["http login"] => Sent(|out| if is_at(out, "register") { refuse(out, 400, "invalid_redirect_uri") });
     "no-public-clients", "mcp-auth-client M-auth-client-kinds (warning)", "Offer public clients, and refuse to register one" ["http login"] => Sent(|out| refuse_with(out, "token_endpoint_auth_method", "none", "invalid_client_metadata"));
     "own-scope-refused", "mcp-auth-code M-auth-code", "Refuse the scope that it asks for" ["http login"] => Sent(|out| rewrite_header(out, "location", "?code=", "?error=invalid_scope&code=&ticket="));
     "no-state", "mcp-auth-code M-auth-state", "Redirect without `state`" ["http login"] => Asked(|request, _| if request["endpoint"] == "authorize" { remove(request, "/params/state") });

@@ -19,6 +19,9 @@ pub struct LoginArgs {
     /// MCP: the variable that holds that client's secret; it logs in with client credentials
     #[arg(long, value_name = "VARIABLE", requires = "client_id")]
     client_secret_env: Option<String>,
+    /// MCP: ask for these scopes, apart by spaces [default: those that the server names]
+    #[arg(long, value_name = "SCOPES")]
+    scope: Option<String>,
     /// MCP: the loopback URL that the browser comes back to [default: /callback on a free port of 127.0.0.1]
     #[arg(long, value_name = "URL", value_parser = |text: &str| redirect::checked(text).map(|_| text.to_owned()))]
     redirect_uri: Option<String>,
@@ -35,6 +38,7 @@ impl LoginArgs {
     pub fn login(&self) -> Result<Option<Login>> {
         let mut login = Login::default();
         (login.client_id, login.redirect_uri) = (self.client_id.clone(), self.redirect_uri.clone());
+        login.scope = self.scope.clone();
         if let Some(variable) = &self.client_secret_env {
             let secret = std::env::var(variable).ok().filter(|secret| !secret.trim().is_empty());
             let name = inspect::secrets::variable_name(variable);
@@ -52,6 +56,7 @@ impl LoginArgs {
         let valued = [
             ("--client-id", self.client_id.clone()),
             ("--client-secret-env", self.client_secret_env.clone()),
+            ("--scope", self.scope.clone()),
             ("--redirect-uri", self.redirect_uri.clone()),
             ("--login-timeout", self.login_timeout.map(|seconds| seconds.to_string())),
         ];

@@ -7,6 +7,7 @@ pub struct Challenge {
     pub takes_bearer: bool,
     pub metadata: Option<String>,
     pub scope: Option<String>,
+    pub error: Option<String>,
 }
 
 impl Challenge {
@@ -16,13 +17,19 @@ impl Challenge {
         let all = values.flat_map(|(_, value)| parsed(value).unwrap_or_else(|| vec![scanned(value)]));
         all.min_by_key(|each| (each.metadata.is_none(), !each.takes_bearer)).unwrap_or_default()
     }
+
+    /// The scopes that it wants of a token which has too few.
+    pub fn lacking_scope(self) -> Option<String> {
+        self.scope.filter(|_| self.error.as_deref() == Some("insufficient_scope"))
+    }
 }
 
 fn parsed(header: &str) -> Option<Vec<Challenge>> {
     let read = |challenge: &http_auth::ChallengeRef| {
         let named = |wanted: &str| challenge.params.iter().find(|(name, _)| name.eq_ignore_ascii_case(wanted));
-        let [metadata, scope] = ["resource_metadata", "scope"].map(|name| Some(named(name)?.1.to_unescaped()));
-        Challenge { takes_bearer: challenge.scheme.eq_ignore_ascii_case("bearer"), metadata, scope }
+        let [metadata, scope, error] =
+            ["resource_metadata", "scope", "error"].map(|name| Some(named(name)?.1.to_unescaped()));
+        Challenge { takes_bearer: challenge.scheme.eq_ignore_ascii_case("bearer"), metadata, scope, error }
     };
     Some(http_auth::parse_challenges(header).ok()?.iter().map(read).collect())
 }
@@ -30,12 +37,12 @@ fn parsed(header: &str) -> Option<Vec<Challenge>> {
 /// Clients also take a URL without its quotes, which the grammar does not.
 fn scanned(header: &str) -> Challenge {
     let lower = header.to_ascii_lowercase();
-    let [metadata, scope] = ["resource_metadata=", "scope="].map(|name| {
+    let [metadata, scope, error] = ["resource_metadata=", "scope=", "error="].map(|name| {
         let value = &header[lower.find(name)? + name.len()..];
         let value = value.strip_prefix('"').map_or(value.split([',', ' ']).next(), |quoted| quoted.split('"').next());
         value.map(str::to_owned)
     });
-    Challenge { takes_bearer: lower.split([',', ' ']).any(|word| word == "bearer"), metadata, scope }
+    Challenge { takes_bearer: lower.split([',', ' ']).any(|word| word == "bearer"), metadata, scope, error }
 }
 
 #[cfg(test)]
@@ -44,7 +51,12 @@ mod tests {
 
     #[test]
     fn the_bearer_challenge_is_found_among_others_in_any_spelling() {
-        let expected = Challenge { takes_bearer: true, metadata: Some("https://a/m".into()), scope: Some("x".into()) };
+        let expected = Challenge {
+            takes_bearer: true,
+            metadata: Some("https://a/m".into()),
+            scope: Some("x".into()),
+            error: None,
+        };
         for values in [
             &[r#"Basic realm="scope=no", bearer Scope=x, RESOURCE_METADATA = "https://a/\m""#][..],
             &["Negotiate abc==", r#"DPoP scope="y""#, r#"Bearer resource_metadata="https://a/m", scope="x""#],

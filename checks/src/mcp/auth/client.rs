@@ -75,7 +75,7 @@ fn register(agent: &mut Agent, authority: &Authority, redirect_uri: &str) -> Wal
     let mut grants = vec!["authorization_code"];
     grants
         .extend((authority.lists("grant_types_supported", "refresh_token") != Some(false)).then_some("refresh_token"));
-    let (mut clients, mut end) = (Vec::new(), None);
+    let mut tries = Vec::new();
     for method in named.map(Some).chain([None]) {
         let mut wish = json!({
             "client_name": "inspect",
@@ -87,18 +87,28 @@ fn register(agent: &mut Agent, authority: &Authority, redirect_uri: &str) -> Wal
         for (member, value) in [("token_endpoint_auth_method", method), ("scope", authority.scope.as_deref())] {
             value.into_iter().for_each(|value| wish[member] = value.into());
         }
-        let intent = match method {
-            None if clients.is_empty() => "auth-register last",
-            Some(method) if is_offered(method) => "auth-register offered",
-            _ => "auth-register",
-        };
         let probe = match method {
             Some("none") => "registering a public client".into(),
             Some(method) => format!("registering a client with {method}"),
             None => "registering a client that names no method".into(),
         };
         let headers = [("accept", "application/json"), ("content-type", "application/json")];
-        let exchange = agent.send(intent, &probe, request("POST", &endpoint, &headers, (&wish).into()));
+        let exchange = agent.send("auth-register", &probe, request("POST", &endpoint, &headers, (&wish).into()));
+        let status = Visit(&exchange).status();
+        tries.push((method, status, exchange));
+        if status.is_none() {
+            break;
+        }
+    }
+    // Where it refuses every kind, that is one fault.
+    let refuses_all = tries.iter().all(|(_, status, _)| !matches!(status, None | Some(200..300 | 401 | 403)));
+    let (mut clients, mut end) = (Vec::new(), None);
+    for (method, _, mut exchange) in tries {
+        exchange.intent += match method {
+            None if clients.is_empty() => " last",
+            Some(method) if is_offered(method) && !refuses_all => " offered",
+            _ => "",
+        };
         let (visit, outcome) = (Visit(&exchange), agent.commit(&exchange));
         let text = |member| visit.json().get(member).str().filter(|text| !text.is_empty());
         match (outcome, visit.status(), text("client_id")) {
@@ -117,10 +127,7 @@ fn register(agent: &mut Agent, authority: &Authority, redirect_uri: &str) -> Wal
                 });
             }
             (_, Some(401 | 403), _) => _ = end.get_or_insert(needs_id(&visit.outcome())),
-            (_, None, _) => {
-                end.get_or_insert(dead_end(&exchange));
-                break;
-            }
+            (_, None, _) => _ = end.get_or_insert(dead_end(&exchange)),
             _ => {}
         }
     }

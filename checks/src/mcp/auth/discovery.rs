@@ -80,8 +80,14 @@ pub fn discover(agent: &mut Agent, guarded: &Sent, standing: Standing) -> Walk<A
     // Without a token of the user's, a 403 may be about something else.
     let intent = if standing == Standing::HasToken { "bad-no-token" } else { "bad-stranger" };
     let refused = agent.knock(intent, "a request without a token", guarded, None);
-    // A wrong status for a stranger keeps nobody from logging in.
-    let _ = agent.commit(&refused);
+    // A server with a key of its own may answer 403, so that is judged only once it is known to use OAuth.
+    let mut forbidden = Vec::new();
+    let mut commit = |agent: &mut Agent, exchange: &Exchange| match Visit(exchange).status() {
+        Some(403) => forbidden.push(exchange.clone()),
+        // A wrong status for a stranger keeps nobody from logging in.
+        _ => drop(agent.commit(exchange)),
+    };
+    commit(agent, &refused);
     match Visit(&refused).status() {
         Some(401 | 403) => {}
         Some(_) => return Err(SkipReason::not_declared("the server serves requests without a token")),
@@ -90,7 +96,7 @@ pub fn discover(agent: &mut Agent, guarded: &Sent, standing: Standing) -> Walk<A
     let challenge = Visit(&refused).challenge();
     if (standing == Standing::HasToken || challenge.takes_bearer) && may_be_served(guarded) {
         let made_up = agent.knock("bad-token", "a request with an invalid token", guarded, Some(MADE_UP));
-        let _ = agent.commit(&made_up);
+        commit(agent, &made_up);
     }
     // A redirect may have shown where the server really is.
     agent.server = agent.session.link.address().unwrap_or(agent.server.clone());
@@ -100,9 +106,15 @@ pub fn discover(agent: &mut Agent, guarded: &Sent, standing: Standing) -> Walk<A
         Some(url) => (vec![url], ["metadata"; 2]),
         None => (vec![at(&server, &inserted), at(&server, RESOURCE)], ["well-known", "last-well-known"]),
     };
-    let found = search(agent, places, intents, server.as_str(), &metadata::OF_RESOURCE)?;
+    let found = search(agent, places, intents, server.as_str(), &metadata::OF_RESOURCE);
+    for mut exchange in forbidden {
+        if matches!(found, Ok(None)) {
+            exchange.intent = "bad-stranger".into();
+        }
+        let _ = agent.commit(&exchange);
+    }
     let no_oauth = || SkipReason::not_declared("the server names no authorization server");
-    let Some(document) = found else {
+    let Some(document) = found? else {
         // In 2025-03-26 the server's origin is the issuer. Unless the user says so, that may be another service.
         if standing != Standing::LogsIn {
             return Err(no_oauth());

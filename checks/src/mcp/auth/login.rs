@@ -17,6 +17,8 @@ const GRANT: [&str; 2] = ["auth-code", "auth-token"];
 const MAX_RENEWALS: usize = 200;
 /// After this many renewals that did not help, only a token's age calls for another.
 const MAX_IN_VAIN: usize = 3;
+/// Each may open a page, and the server decides how many there are.
+const MAX_WIDENINGS: usize = 4;
 
 /// What a run has of its login.
 #[derive(Default)]
@@ -26,6 +28,8 @@ pub struct Keeper {
     outcome: Option<Walk<Held>>,
     renewals: usize,
     in_vain: usize,
+    /// The scopes that a 403 has asked for.
+    widenings: Vec<String>,
 }
 
 impl std::fmt::Debug for Keeper {
@@ -105,6 +109,44 @@ impl Keeper {
         held.tokens = tokens;
         agent.session.link.use_token(&held.tokens.access).is_ok()
     }
+
+    /// Gets a token that also has the scope which a 403 names. Each scope is asked for once.
+    pub fn widen(&mut self, session: &mut Session, login: &Login, scope: String) -> bool {
+        let (Some(Ok(held)), Ok(mut agent)) = (&mut self.outcome, agent(session, &mut self.masks)) else {
+            return false;
+        };
+        let had: Vec<_> = held.authority.scope.iter().flat_map(|had| had.split_whitespace()).collect();
+        if scope.split_whitespace().all(|wanted| had.contains(&wanted)) {
+            agent.session.note(still_lacks(&scope));
+            return false;
+        }
+        if self.widenings.len() == MAX_WIDENINGS || self.widenings.contains(&scope) {
+            return false;
+        }
+        (agent.rung, agent.home) = (&grants::TOKEN_CHECK, held.client.redirect_uri.parse().ok());
+        let wider = wider(&mut agent, &mut held.authority, &held.client, login, &scope);
+        self.widenings.push(scope);
+        let wider = wider.map(|tokens| held.tokens = tokens).inspect_err(|why| agent.session.note(why.text.clone()));
+        wider.is_ok() && agent.session.link.use_token(&held.tokens.access).is_ok()
+    }
+}
+
+fn still_lacks(scope: &str) -> String {
+    format!("the server answers 403 with `insufficient_scope` to a token that was asked for the scope {scope:?}")
+}
+
+/// A client may have been registered for less, or the person may lack the right, so a refusal is no fault.
+fn wider(agent: &mut Agent, authority: &mut Authority, client: &Client, login: &Login, scope: &str) -> Walk<Tokens> {
+    let mut all: Vec<_> = authority.scope.iter().flat_map(|had| had.split_whitespace()).collect();
+    all.extend(scope.split_whitespace().filter(|new| !all.contains(new)).collect::<Vec<_>>());
+    let all = all.join(" ");
+    let narrow = authority.scope.replace(all.clone());
+    let asker = Asker { authority, client, resource: &authority.resource };
+    asker.tokens(agent, ["auth-aside"; 2], login.patience).map_err(|why| {
+        authority.scope = narrow;
+        let lack = format!("the server wants the scope {scope:?}, which the login did not get: {}", why.text);
+        SkipReason::needs_flag("--scope", format!("{lack}; pass --scope '{all}' to ask for it from the start"))
+    })
 }
 
 fn refresh(agent: &mut Agent, asker: Asker, step: &str, old: &Tokens) -> Walk<Tokens> {
@@ -113,18 +155,24 @@ fn refresh(agent: &mut Agent, asker: Asker, step: &str, old: &Tokens) -> Walk<To
     Ok(Tokens { refresh: new.refresh.or(old.refresh.clone()), ..new })
 }
 
-fn try_token(agent: &mut Agent, intent: &str, what: &str, guarded: &Sent, tokens: &Tokens) -> Walk {
+/// Returns the scope that the token lacks, if that is all that is wrong with it.
+fn try_token(agent: &mut Agent, intent: &str, what: &str, guarded: &Sent, tokens: &Tokens) -> Walk<Option<String>> {
     if !may_be_served(guarded) {
-        return Ok(());
+        return Ok(None);
     }
     let exchange = agent.knock(intent, what, guarded, Some(&tokens.access));
     agent.commit(&exchange)?;
-    if matches!(Visit(&exchange).status(), None | Some(401 | 403)) { Err(dead_end(&exchange)) } else { Ok(()) }
+    match Visit(&exchange).status() {
+        Some(403) => Visit(&exchange).challenge().lacking_scope().map(Some).ok_or_else(|| dead_end(&exchange)),
+        None | Some(401) => Err(dead_end(&exchange)),
+        Some(_) => Ok(None),
+    }
 }
 
 fn walk(agent: &mut Agent, guarded: &Sent, login: &Login) -> Walk<Held> {
     login.client_secret.iter().for_each(|secret| drop(agent.masks.mask(secret, agent.session.cleaner())));
-    let authority = discover(agent, guarded, Standing::LogsIn)?;
+    let mut authority = discover(agent, guarded, Standing::LogsIn)?;
+    authority.scope = login.scope.clone().or(authority.scope);
     agent.rung = &grants::CLIENT_CHECK;
     let mut others = clients(agent, &authority, login)?;
     let client = others.remove(0);
@@ -141,12 +189,18 @@ fn walk(agent: &mut Agent, guarded: &Sent, login: &Login) -> Walk<Held> {
             asker.tokens(agent, GRANT, None)?
         }
     };
-    try_token(agent, "auth-use", "a request with the new token", guarded, &tokens)?;
+    if let Some(scope) = try_token(agent, "auth-use", "a request with the new token", guarded, &tokens)? {
+        tokens = wider(agent, &mut authority, &client, login, &scope)?;
+        if try_token(agent, "auth-use", "a request with the wider token", guarded, &tokens)?.is_some() {
+            return Err(SkipReason::unsupported(still_lacks(&scope)));
+        }
+    }
+    let asker = Asker { authority: &authority, client: &client, resource: &authority.resource };
 
     agent.rung = &grants::REFRESH_CHECK;
     if agent.wants(agent.rung) {
         let refreshed = refresh(agent, asker, "auth-refresh", &tokens).and_then(|new| {
-            try_token(agent, "auth-use-refreshed", "a request with the refreshed token", guarded, &new).map(|()| new)
+            try_token(agent, "auth-use-refreshed", "a request with the refreshed token", guarded, &new).map(|_| new)
         });
         match refreshed {
             Ok(new) => tokens = new,

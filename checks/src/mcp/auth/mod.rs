@@ -3,7 +3,7 @@
 //! Its requests are no MCP traffic, so only the rules here read them.
 
 mod agent;
-mod challenge;
+pub mod challenge;
 mod client;
 mod discovery;
 mod grant;

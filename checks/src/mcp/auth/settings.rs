@@ -11,13 +11,16 @@ pub struct Login {
     pub client_secret: Option<String>,
     /// The loopback URL that the browser comes back to. By default it has a free port.
     pub redirect_uri: Option<String>,
+    /// The scopes to ask for, apart by spaces. By default, those that the server names.
+    pub scope: Option<String>,
     /// How long a person has to approve. With none, no person is asked.
     pub patience: Option<Duration>,
 }
 
 impl Default for Login {
     fn default() -> Self {
-        Self { client_id: None, client_secret: None, redirect_uri: None, patience: Some(Duration::from_secs(180)) }
+        let patience = Some(Duration::from_secs(180));
+        Self { client_id: None, client_secret: None, redirect_uri: None, scope: None, patience }
     }
 }
 

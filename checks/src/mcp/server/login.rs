@@ -8,6 +8,7 @@ use crate::engine::session::{Blocked, Session, Step};
 use crate::engine::transcript::{Entry, Exchange, RequestHead, Sent};
 use crate::jsonrpc::server::caller::Caller;
 use crate::jsonrpc::wire::request;
+use crate::mcp::auth::challenge::Challenge;
 use crate::mcp::auth::settings::Login;
 use crate::mcp::surface::survey::is_guarded;
 use crate::mcp::wire::headers::post_head;
@@ -73,8 +74,19 @@ impl Prober<'_, '_> {
         }
     }
 
-    /// A 401 for a proper request calls for a login or a new token, with which the exchange is made again.
+    /// A 401 for a proper request calls for a new token, and a 403 may for a wider one. The exchange is made again.
     pub(super) fn repeat_with_token(&mut self, exchange: &mut Exchange) {
+        self.repeat_with_new_token(exchange);
+        let forbidden = exchange.sent.iter().filter_map(|sent| exchange.head(sent.channel)).find(|head| head.0 == 403);
+        if let Some(login) = wish(&self.settings).filter(|_| !exchange.intent.starts_with("bad-"))
+            && let Some(scope) = forbidden.and_then(|(_, headers)| Challenge::of(headers).lacking_scope())
+            && self.settings.keeper().widen(self.session, login, scope)
+        {
+            self.send_again(exchange, None);
+        }
+    }
+
+    fn repeat_with_new_token(&mut self, exchange: &mut Exchange) {
         let is_refused = |sent: &&Sent| {
             sent.http.as_ref().is_some_and(|head| !head.anonymous) && exchange.status(sent.channel) == Some(401)
         };

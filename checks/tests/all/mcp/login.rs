@@ -195,3 +195,44 @@ fn a_token_in_a_form_or_under_another_name_stays_off_the_record() {
         assert!(!serde_json::to_string(&(&outcome.exchanges, &outcome.report)).unwrap().contains("s3cr"));
     }
 }
+
+#[test]
+fn a_fixed_key_may_be_refused_with_403_and_a_token_of_oauth_may_not() {
+    fn forbids(out: &mut Outgoing) {
+        out.headers.remove("www-authenticate");
+        out.status = if out.status == 401 { 403 } else { out.status };
+    }
+    let keyed = Sent(|out| if is_at(out, "resource") { refuse(out, 404, "not_found") } else { forbids(out) });
+    assert!(whole(server("http token", keyed)).report.is_conformant());
+    server("http token", Sent(forbids)).judge("mcp-authorization").breaks("M-auth-401", "HTTP 403");
+}
+
+#[test]
+fn a_403_that_names_a_scope_is_followed_by_a_wider_grant() {
+    // The method that needs `write`, whether that is granted, and whether it has been.
+    thread_local!(static STATE: std::cell::Cell<(&'static str, bool, bool)> = Default::default());
+    let edit = Sent(|out| {
+        let (method, grants, has_granted) = STATE.get();
+        if is_at(out, "authorize") && out.request["params"]["scope"] == "mcp write" {
+            STATE.set((method, grants, grants));
+            if !grants {
+                rewrite_header(out, "location", "?code=", "?error=invalid_scope&ticket=");
+            }
+        } else if out.asks(method) && out.status == 200 && !has_granted {
+            bare_status(out, 403);
+            out.headers.insert("www-authenticate".into(), r#"Bearer error="insufficient_scope", scope="write""#.into());
+        }
+    });
+    let needing = |method, grants, scope: Option<&str>| {
+        STATE.set((method, grants, false));
+        whole(login(edit).with(|run| run.link.login.as_mut().unwrap().scope = scope.map(str::to_owned)))
+    };
+    for method in ["initialize", "tools/list", "tools/call"] {
+        let outcome = needing(method, true, None);
+        assert_conformant(&outcome);
+        assert_eq!(outcome.report.check("mcp-tool-calls").unwrap().status, Status::Pass, "{method}");
+    }
+    assert_no_verdict(&needing("initialize", false, None), "pass --scope 'mcp write'");
+    let grants = |scope| count(&needing("tools/list", true, scope), "auth-aside");
+    assert_eq!(grants(Some("mcp write")) + 2, grants(None));
+}

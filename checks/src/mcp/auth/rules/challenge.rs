@@ -9,7 +9,7 @@ use crate::mcp::wire::revisions::Feature;
 
 rules! {
     UNAUTHORIZED: Error "M-auth-401" [Feature::Authorization], "basic/authorization, Token Handling",
-        "A server that takes bearer tokens answers a missing or invalid one with 401.",
+        "A server behind OAuth answers a missing or invalid one with 401.",
         "Validate the token, and keep 403 for a valid one that lacks a scope.";
     METADATA: Error "M-auth-metadata" [Feature::ResourceMetadata], "basic/authorization, Authorization Server Location",
         "The protected-resource metadata that a server offers names an authorization server.",
@@ -17,7 +17,8 @@ rules! {
     DISCOVERY: Warning "M-auth-discovery" [Feature::ResourceMetadata],
         "basic/authorization, Protocol Requirements and Authorization Server Discovery",
         "A 401 leads to that metadata. It is a warning because a server may use its own kind of authentication.",
-        "Add `resource_metadata` to `WWW-Authenticate`, or serve /.well-known/oauth-protected-resource.";
+        "Add `resource_metadata` to `WWW-Authenticate`, or serve /.well-known/oauth-protected-resource. With a key \
+         of your own in place of OAuth, pass `--skip M-auth-discovery`.";
     SCOPE: Warning "M-auth-scope" [Feature::ChallengeScope],
         "basic/authorization, Protected Resource Metadata Discovery Requirements",
         "A 401 that points to the metadata also names a scope.",
@@ -59,7 +60,9 @@ fn expect(visit: Visit, status: u16, audit: &mut Audit) {
             }
             let servers = document.map(|document| document.get("authorization_servers"));
             audit.expect(&METADATA, servers.is_some_and(|servers| servers.strings().next().is_some()), || {
-                Fault::new(format!("{} got HTTP {status} and names no authorization server", visit.what()))
+                let fault = Fault::new(format!("{} got HTTP {status} and names no authorization server", visit.what()));
+                let exempt = "Serve it without a token: leave /.well-known/ out of what your authentication guards.";
+                if matches!(status, 401 | 403) { fault.fix(exempt) } else { fault }
             });
         }
         _ => {}

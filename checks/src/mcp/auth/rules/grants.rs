@@ -1,6 +1,6 @@
 //! Registration, the code, the token and its refresh.
 
-use super::rung::{Rung, rung, wrong_answer};
+use super::rung::{Rung, advised, rung, wrong_answer};
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::rule::{CheckInfo, Rule};
 use crate::mcp::auth::visit::{Visit, in_query, parameter};
@@ -97,7 +97,7 @@ fn registration(visit: Visit, status: u16, audit: &mut Audit) {
         401 | 403 => {}
         _ if visit.is_marked("last") => {
             let message = format!("no kind of client could register: {}", visit.outcome());
-            audit.broke(&REGISTER, Fault::new(message).expected("HTTP 201"))
+            audit.broke(&REGISTER, advised(visit, Fault::new(message).expected("HTTP 201")))
         }
         _ if visit.is_marked("offered") => audit.broke(&KINDS, wrong_answer(visit, "HTTP 201")),
         _ => {}

@@ -14,5 +14,14 @@ pub const fn rung(info: CheckInfo, expect: &'static [Read]) -> Rung {
 }
 
 pub fn wrong_answer(visit: Visit, expected: &str) -> Fault<'static> {
-    Fault::new(visit.outcome()).expected(expected).cause(visit.what())
+    advised(visit, Fault::new(visit.outcome()).expected(expected).cause(visit.what()))
+}
+
+/// A rule's own fix is for an endpoint that is there and refuses.
+pub fn advised(visit: Visit, fault: Fault<'static>) -> Fault<'static> {
+    match visit.status() {
+        Some(404 | 405) => fault.fix("Serve the endpoint where the metadata says that it is, or correct the metadata."),
+        Some(500..) => fault.fix("The endpoint failed on a proper request: its log says why."),
+        _ => fault,
+    }
 }
