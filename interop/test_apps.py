@@ -52,13 +52,28 @@ CASES = {
     "relative-uri": (*output(of(a={**TEXT, "format": "uri"}), {"a": "/a"}), {OLD, NEW}),
     "unasserted-format": (*output(of(a={**TEXT, "format": "iri"}), {"a": "a b"}), set()),
     "unknown-format": (*output(of(a={**TEXT, "format": "colour"}), {"a": "x"}), set()),
+    "zoneless-time": (*output(of(a={**TEXT, "format": "time"}), {"a": "10:00:00"}), {OLD, NEW}),
+    "loose-duration": (*output(of(a={**TEXT, "format": "duration"}), {"a": "P1Y3D"}), set()),
+    "second-format": (*output(of(a={"format": "iri"}, b={"format": "uuid"}), {"a": "a b", "b": "7"}), {OLD, NEW}),
+    "nullable": (*output(of(a={**TEXT, "nullable": True}), {"a": None}), set()),
+    "untyped-nullable": (*output(of(a={"allOf": [TEXT], "nullable": True}), {}), {OLD, NEW}),
+    "id-keyword": (*output(of(a={**TEXT, "id": "a"}), {}), {OLD, NEW}),
+    "id-property": (*output(of(id=TEXT), {}), set()),
+    "empty-enum": (*output(of(a={"enum": []}), {}), {OLD, NEW}),
+    "unknown-type": (*output(of(a={"type": "str"}), {}), {OLD, NEW}),
+    "required-flag": (*output(of(a={**TEXT, "required": True}), {}), {OLD, NEW}),
+    "exclusive-flag": (*output(of(a={"minimum": 0, "exclusiveMinimum": True}), {}), {OLD, NEW}),
+    "needless-escape": (*output(of(a={**TEXT, "pattern": r"^a\-b$"}), {}), {OLD, NEW}),
+    "class-in-a-range": (*output(of(a={**TEXT, "pattern": r"^[\w-.]+$"}), {}), {OLD, NEW}),
+    "python-group": (*output(of(a={**TEXT, "pattern": "(?P<n>a)"}), {}), {OLD, NEW}),
+    "sound-pattern": (*output(of(a={**TEXT, "pattern": r"^(?!\.)[\]\-a-]\/\\-\p{L}$"}), {}), set()),
     "dotted-name": ({"name": "a.b"}, None, set()),
 }
 
 
-def judge(members, value, **variables):
+def judge(members, value, is_error=False, **variables):
     tool = {"name": "one", "description": "The tool", "inputSchema": of(), **members}
-    result = {"content": [{"type": "text", "text": json.dumps(value)}]}
+    result = {"content": [{"type": "text", "text": json.dumps(value)}], "isError": is_error}
     result |= {} if value is None else {"structuredContent": value}
     variables |= {"TOOL": json.dumps(tool), "RESULT": json.dumps(result)}
     settings = [word for name, text in variables.items() for word in ("--env", f"{name}={text}")]
@@ -82,4 +97,10 @@ def test_the_real_clients_do_as_we_say(name):
 @pytest.mark.parametrize(("mebibytes", "refusing"), [(9, set()), (11, {OLD, NEW})])
 def test_a_long_line_is_refused_as_we_say(mebibytes, refusing):
     said, refusals = judge({}, None, PADDING=str(mebibytes << 20))
+    assert (said, set(refusals)) == (refusing, refusing), refusals
+
+
+@pytest.mark.parametrize(("value", "refusing"), [({"a": 1}, {OLD}), ({"a": "x"}, set()), (None, set())])
+def test_an_error_is_held_to_the_output_schema_as_we_say(value, refusing):
+    said, refusals = judge({"outputSchema": of(a=TEXT)}, value, is_error=True)
     assert (said, set(refusals)) == (refusing, refusing), refusals

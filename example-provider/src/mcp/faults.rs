@@ -166,6 +166,7 @@ static CALLS: Table = modes! {
         => Sent(|out| tool_error(out, "add", "Output validation error: 'sum' is a required property"));
     "no-call-handler", "mcp-tool-calls M-tool-call", "List tools and lack `tools/call`" ["2025-06-18"] => Sent(|out| fail(out, "tools/call", -32601));
     "missing-structured-content", "mcp-tool-calls M-output-schema", "Declare an output schema and return only text" => Sent(|out| remove(&mut out.reply, "/result/structuredContent"));
+    "structured-error", "mcp-tool-calls A-output-value (warning)", "Give an error structured content that breaks the output schema" => Sent(|out| if out.request["params"]["name"] == "add" && out.reply["result"]["isError"] == true { put(out, "/result", "structuredContent", json!({"error": "no"})) });
     "wrong-structured-content", "mcp-tool-calls M-output-schema M-output-text", "Return a string where the output schema has an integer" => Sent(|out| set(&mut out.reply, "/result/structuredContent/sum", "2"));
     "structure-without-text", "mcp-tool-calls M-output-text (warning)", "Leave the text copy of structured content out" => Sent(|out| if out.reply["result"]["structuredContent"].is_object() { set(&mut out.reply, "/result/content", json!([])) });
     "wrong-sum", "user-cases M-case", "Subtract where it should add" ["cases"] => Asked(|request, _| if let Some(b) = request["params"]["arguments"]["b"].as_i64() { request["params"]["arguments"]["b"] = b.wrapping_neg().into() });

@@ -1,6 +1,7 @@
 //! The keywords that hold no schema, which the `jsonschema` crate decides. `format` and `content*` only annotate.
 
 use std::collections::hash_map::{Entry, HashMap};
+use std::sync::LazyLock;
 
 use jsonschema::error::ValidationErrorKind;
 use jsonschema::{Draft, PatternOptions, ValidationError, Validator};
@@ -49,11 +50,16 @@ pub(super) fn describe(error: &ValidationError) -> String {
     }
 }
 
+/// Whether a text that breaks the named `format` is let through all the same.
+pub(crate) type Waiver = fn(&str, &str) -> bool;
+pub(crate) const NO_WAIVER: Waiver = |_, _| false;
+
 /// Each schema's own assertions, compiled when a value first meets it.
 #[derive(Default)]
 pub(super) struct Assertions {
     compiled: HashMap<Address, Option<Validator>>,
-    pub has_formats: bool,
+    /// Without it, no `format` is asserted.
+    pub formats: Option<Waiver>,
 }
 
 impl Assertions {
@@ -65,16 +71,44 @@ impl Assertions {
     ) -> Result<Option<ValidationError<'v>>, Outcome> {
         if let Entry::Vacant(place) = self.compiled.entry(address(schema)) {
             let asserts = |key: &str| {
-                KEYWORDS.contains(&key) && draft.is_known_keyword(key) || key == "format" && self.has_formats
+                KEYWORDS.contains(&key) && draft.is_known_keyword(key) || key == "format" && self.formats.is_some()
             };
             let own = schema.members().filter(|member| asserts(member.key()));
             let own: Map<_, _> = own.map(|member| (member.key().to_owned(), member.to_value())).collect();
-            let options = || options(draft).should_validate_formats(self.has_formats);
+            let options = || options(draft).should_validate_formats(self.formats.is_some());
             let compiled = (!own.is_empty()).then(|| options().build(&own.into())).transpose();
             place.insert(compiled.map_err(|_| unjudged("the schema itself is invalid"))?);
         }
-        Ok(self.compiled[&address(schema)].as_ref().and_then(|validator| validator.validate(value).err()))
+        let Some(validator) = &self.compiled[&address(schema)] else { return Ok(None) };
+        let is_waived = |error: &ValidationError| match (error.kind(), self.formats, value.as_str()) {
+            (ValidationErrorKind::Format { format }, Some(waives), Some(text)) => waives(format, text),
+            _ => false,
+        };
+        Ok(match validator.validate(value) {
+            Err(error) if is_waived(&error) => {
+                validator.iter_errors(value).find(|error| !is_waived(error)).map(ValidationError::to_owned)
+            }
+            outcome => outcome.err(),
+        })
     }
+}
+
+/// Whether JavaScript compiles a pattern with the `u` flag. One that is too long to be read is taken to.
+pub(crate) fn is_unicode_pattern(pattern: &str) -> bool {
+    static SYNTAX: LazyLock<Option<Validator>> = LazyLock::new(|| {
+        options(Draft::Draft202012).should_validate_formats(true).build(&json!({"format": "regex"})).ok()
+    });
+    // The validator lets a backslash stand before any sign, and the flag only before one that has a meaning.
+    let (mut rest, mut is_in_class) = (pattern.chars(), false);
+    while let Some(sign) = rest.next() {
+        let escaped = if sign == '\\' { rest.next() } else { None };
+        is_in_class = sign == '[' || is_in_class && sign != ']';
+        let has_meaning = |c: char| c.is_alphanumeric() || r"^$\.*+?()[]{}|/".contains(c) || is_in_class && c == '-';
+        if !escaped.is_none_or(has_meaning) {
+            return false;
+        }
+    }
+    pattern.len() > MAX_PATTERN_BYTES || SYNTAX.as_ref().is_none_or(|syntax| syntax.is_valid(&pattern.into()))
 }
 
 /// The patterns that were compiled last.

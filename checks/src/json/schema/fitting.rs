@@ -4,6 +4,7 @@ use std::collections::HashMap;
 
 use serde_json::{Map, Value, json};
 
+use super::assertions::NO_WAIVER;
 use super::document::Document;
 use super::evaluate::Evaluation;
 use super::outcome::Deadline;
@@ -36,7 +37,8 @@ pub(crate) fn fitting(schema: &Value, wish: Wish) -> Value {
     let (schema, deadline) = (schema.clone(), Deadline::start());
     let make = move || {
         let (root, document) = (Node::root(&schema), Document::read(&schema, false).ok());
-        let judge = document.as_ref().map(|document| Evaluation::new(document, deadline).asserting_formats());
+        let judge =
+            document.as_ref().map(|document| Evaluation::new(document, deadline).asserting_formats(Some(NO_WAIVER)));
         let mut maker = Maker { references: References::of(root), judge, wish: &wish, tries: 0, bytes: 0 };
         maker.value(&[root], Place::default()).unwrap_or_else(|guess| guess)
     };

@@ -14,11 +14,12 @@ mod texts;
 mod validate;
 mod walk;
 
+pub(crate) use assertions::is_unicode_pattern;
 pub(crate) use document::misfit_in_draft;
 pub(crate) use fitting::{Wish, fitting};
 pub use outcome::{Outcome, too_slow};
 pub use references::{References, Target, remote_reference};
 pub(crate) use texts::{address_for, words};
-pub(crate) use validate::validate_with_formats;
 pub use validate::{check_all, check_each, validate_all};
+pub(crate) use validate::{validate_waiving, validate_with_formats};
 pub use walk::{Subschema, descendants, subschemas};

@@ -4,7 +4,7 @@ use std::sync::mpsc;
 
 use serde_json::Value;
 
-use super::assertions::Patterns;
+use super::assertions::{NO_WAIVER, Patterns, Waiver};
 use super::document::Document;
 use super::evaluate::Evaluation;
 use super::outcome::{Deadline, Outcome, TIME_LIMIT, too_slow, unjudged};
@@ -29,20 +29,24 @@ pub fn check_all(schemas: Vec<Value>, has_default: bool) -> Vec<Outcome> {
 
 /// Whether each instance fits the schema. They share one time limit.
 pub fn validate_all(schema: &Value, instances: Vec<Value>) -> Vec<Outcome> {
-    validate(schema, instances, false)
+    validate(schema, instances, None)
 }
 
 /// A peer may hold a value to its `format`, although that only annotates.
 pub(crate) fn validate_with_formats(schema: &Value, instance: &Value) -> Outcome {
-    validate(schema, vec![instance.clone()], true).remove(0)
+    validate_waiving(schema, instance, NO_WAIVER)
 }
 
-fn validate(schema: &Value, instances: Vec<Value>, asserts_formats: bool) -> Vec<Outcome> {
+/// The same for a peer that knows only some formats, or reads them loosely.
+pub(crate) fn validate_waiving(schema: &Value, instance: &Value, waiver: Waiver) -> Outcome {
+    validate(schema, vec![instance.clone()], Some(waiver)).remove(0)
+}
+
+fn validate(schema: &Value, instances: Vec<Value>, formats: Option<Waiver>) -> Vec<Outcome> {
     let (schema, count, deadline) = (schema.clone(), instances.len(), Deadline::start());
     let work = move || match Document::read(&schema, false) {
         Ok(document) => {
-            let evaluation = Evaluation::new(&document, deadline);
-            let mut evaluation = if asserts_formats { evaluation.asserting_formats() } else { evaluation };
+            let mut evaluation = Evaluation::new(&document, deadline).asserting_formats(formats);
             instances.iter().map(|instance| evaluation.judge(instance)).collect()
         }
         Err(Outcome::Invalid { .. }) => vec![unjudged("the schema itself is invalid"); count],

@@ -1,7 +1,7 @@
 //! What each app is known to refuse or lose, with the evidence. No row means no evidence, not no limit.
 
 use super::hosts::*;
-use super::rules::{COUNT, DESCRIPTION, INPUT, NAME, OUTPUT, PORTABLE, SIZE, TIME};
+use super::rules::{COUNT, DESCRIPTION, INPUT, NAME, OUTPUT, PORTABLE, RESULT, SIZE, TIME};
 
 const REQUEST: &str = "every request that carries the tool fails, whichever tool is wanted";
 const SERVER: &str = "none of the server's tools shows";
@@ -19,6 +19,7 @@ const CLAUDE_CODE_DOCS: Evidence = Evidence("https://code.claude.com/docs/en/mcp
 const CLAUDE_FAQ: Evidence = Evidence("https://claude.com/docs/connectors/faq", "2026-12");
 const ANTHROPIC_DOCS: Evidence =
     Evidence("https://platform.claude.com/docs/en/agents-and-tools/tool-use/define-tools", "2026-12");
+const ANTHROPIC_DRAFT: Evidence = github!("Dokploy/mcp/issues/74", "2026-12");
 const BEDROCK_DOCS: Evidence =
     Evidence("https://docs.aws.amazon.com/bedrock/latest/APIReference/API_runtime_ToolSpecification.html", "2026-12");
 const OPENAI_NAMES: Evidence =
@@ -129,9 +130,14 @@ hazards! {
         refuses(ANTHROPIC, REQUEST, github!("anthropics/claude-code/issues/79418", "2026-12")),
         refuses(CLAUDE_CODE, TOOL, github!("anthropics/claude-code/issues/92648", "2026-12")),
     ];
+    IN_NO_DRAFT: INPUT,
+        "Correct the keyword. Since draft-06, `required` is a list and `exclusiveMinimum` a number.", [
+        refuses(ANTHROPIC, REQUEST, ANTHROPIC_DRAFT),
+        refuses(VS_CODE, TOOL, VS_CODE_SERVER),
+    ];
     NOT_2020_12: INPUT,
-        "Write what both drafts take: one schema as `items`, and a number as `exclusiveMinimum`.", [
-        refuses(ANTHROPIC, REQUEST, github!("Dokploy/mcp/issues/74", "2026-12")),
+        "Write what both drafts take, such as one schema as `items`.", [
+        refuses(ANTHROPIC, REQUEST, ANTHROPIC_DRAFT),
     ];
     NOT_DRAFT_07: INPUT, "Correct the keyword, so that draft-07 takes it too.", [
         refuses(VS_CODE, TOOL, VS_CODE_SERVER),
@@ -189,7 +195,20 @@ hazards! {
             "anthropics/claude-code/issues/86142", "2026-09"
         )),
     ];
-    MISFIT_OUTPUT: OUTPUT, "Return what the schema says, formats too, or change the schema to fit.", [
+    UNCOMPILED: OUTPUT,
+        "Put \"null\" in a list of types, leave `id` and an empty `enum` out, and correct what is invalid.", [
+        refuses(SDK_1, SERVER, SDK_1_CLIENT),
+        refuses(SDK_2, CALL, SDK_2_CLIENT),
+    ];
+    FOREIGN_PATTERN: OUTPUT,
+        "Write it for `new RegExp(pattern, \"u\")`: no needless backslash, `-` last in a class, no `(?P`.", [
+        refuses(SDK_1, SERVER, SDK_1_CLIENT),
+        refuses(SDK_2, CALL, SDK_2_CLIENT),
+    ];
+    MISFIT_ERROR: RESULT, "Leave `structuredContent` out of a result with `isError`, and say it in the text.", [
+        refuses(SDK_1, CALL, SDK_1_CLIENT),
+    ];
+    MISFIT_OUTPUT: RESULT, "Return what the schema says, formats too, or change the schema to fit.", [
         refuses(SDK_1, CALL, SDK_1_CLIENT),
         refuses(SDK_2, CALL, SDK_2_CLIENT),
     ];

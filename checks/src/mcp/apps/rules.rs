@@ -14,8 +14,13 @@ rules! {
         "Rewrite the part that the finding names.";
     pub OUTPUT: Warning "A-output-schema",
         "https://github.com/modelcontextprotocol/typescript-sdk/blob/v1.29.0/src/client/index.ts",
-        "An output schema is one that clients compile, and a result has the formats that it names.",
+        "An output schema is one that clients compile.",
         "Rewrite the part that the finding names.";
+    pub RESULT: Warning "A-output-value",
+        "https://github.com/modelcontextprotocol/typescript-sdk/blob/v1.29.0/src/client/index.ts",
+        "Clients accept a result: it has the formats that its schema names, and an error has no structured content \
+         that breaks the schema.",
+        "Return what the schema says, or change the schema to fit.";
     pub REQUIRED: Warning "A-required",
         "https://github.com/microsoft/vscode-copilot-chat/blob/31acd00/src/extension/tools/common/\
          toolSchemaNormalizer.ts",

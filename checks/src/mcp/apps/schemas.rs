@@ -7,7 +7,7 @@ use jsonschema::Draft;
 use super::hosts::Hazard;
 use super::limits::*;
 use crate::json::Node;
-use crate::json::schema::{References, Subschema, Target, misfit_in_draft, subschemas};
+use crate::json::schema::{References, Subschema, Target, is_unicode_pattern, misfit_in_draft, subschemas};
 
 /// A hazard, where it is, and what is there, as in "`inputSchema/a` has …".
 pub type Found<'a> = (&'static Hazard, Node<'a>, String);
@@ -89,10 +89,13 @@ pub fn in_input(input: Node<'_>, shakes_hands: bool) -> Vec<Found<'_>> {
     };
     let odd = properties.members().filter(|property| !is_plain(property.key()));
     found.extend(odd.map(|property| (&PROPERTY_NAME, property, "a name that is too long or not plain".into())));
-    for (hazard, draft, name) in
-        [(&NOT_2020_12, Draft::Draft202012, "2020-12"), (&NOT_DRAFT_07, Draft::Draft7, "draft-07")]
-    {
-        let misfit = misfit_in_draft(input, draft);
+    let misfits = match [Draft::Draft202012, Draft::Draft7].map(|draft| misfit_in_draft(input, draft)) {
+        [Some(new), Some(old)] if std::ptr::eq(new.0.anchor(), old.0.anchor()) => {
+            vec![(&IN_NO_DRAFT, "2020-12, like draft-07,", Some(new))]
+        }
+        [new, old] => vec![(&NOT_2020_12, "2020-12", new), (&NOT_DRAFT_07, "draft-07", old)],
+    };
+    for (hazard, name, misfit) in misfits {
         found.extend(misfit.map(|(place, problem)| (hazard, place, format!("what {name} does not allow: {problem}"))));
     }
     found.extend(subschemas(input).flat_map(lossy));
@@ -132,9 +135,6 @@ fn next<'a>(schema: Node<'a>, references: &References<'a>) -> Vec<Node<'a>> {
 
 /// Visits each schema that a value can meet once, and says whether it leads back to one on the way to it.
 fn in_use<'a>(root: Node<'a>, mut visit: impl FnMut(Node<'a>, &References<'a>, bool)) {
-    if subschemas(root).all(|part| !part.node.get("$ref").exists()) {
-        return;
-    }
     let (references, address) = (References::of(root), |node: &Node| std::ptr::from_ref(node.anchor()));
     let (mut seen, mut on_the_way, mut ahead) = (HashSet::new(), HashSet::new(), vec![(root, false)]);
     while let Some((schema, is_left)) = ahead.pop() {
@@ -150,14 +150,36 @@ fn in_use<'a>(root: Node<'a>, mut visit: impl FnMut(Node<'a>, &References<'a>, b
 }
 
 fn cycle(root: Node<'_>) -> Option<Node<'_>> {
+    subschemas(root).find(|part| part.node.get("$ref").exists())?;
     let mut found = None;
     in_use(root, |schema, _, leads_back| found = found.or(leads_back.then_some(schema)));
     found
 }
 
+/// What the clients' validator throws at when it compiles this one schema.
+fn uncompiled(schema: Node<'_>) -> impl Iterator<Item = Found<'_>> {
+    let (kind, required) = (schema.get("type"), schema.get("required"));
+    let is_type = |name: &str| ["string", "number", "integer", "boolean", "null", "array", "object"].contains(&name);
+    let is_flag = |keyword| schema.get(keyword).value().is_some_and(|bound| bound.is_boolean());
+    let keywords = [
+        (schema.get("nullable").exists() && !kind.exists(), "`nullable` without `type`"),
+        (schema.get("id").exists(), "the keyword `id`"),
+        (schema.get("enum").is_array() && schema.get("enum").items().len() == 0, "an empty `enum`"),
+        (!kind.strings().chain(kind.str()).all(is_type), "a `type` that JSON does not have"),
+        (required.exists() && !required.is_array(), "a `required` that is no list"),
+        (is_flag("exclusiveMinimum") || is_flag("exclusiveMaximum"), "an exclusive bound that is no number"),
+    ];
+    let keywords = keywords.into_iter().filter(|(is_met, _)| *is_met).map(|(_, what)| (&UNCOMPILED, what.to_owned()));
+    let patterns = schema.get("patternProperties").members().map(|it| it.key()).chain(schema.get("pattern").str());
+    let patterns = patterns.filter(|pattern| !is_unicode_pattern(pattern));
+    let patterns = patterns.map(|it| (&FOREIGN_PATTERN, format!("a pattern that JavaScript does not compile: {it}")));
+    keywords.chain(patterns).map(move |(hazard, what)| (hazard, schema, what))
+}
+
 pub fn in_output(output: Node<'_>, shakes_hands: bool) -> Vec<Found<'_>> {
     let mut found = if shakes_hands { at_the_top(output, &OUTPUT_NOT_AN_OBJECT, &BOOLEAN_OUTPUT) } else { Vec::new() };
     in_use(output, |schema, references, _| {
+        found.extend(uncompiled(schema));
         let Some(reference) = schema.get("$ref").str().filter(|uri| !uri.contains("json-schema.org/")) else { return };
         if matches!(references.resolve(schema, reference), Target::Missing | Target::Remote) {
             found.push((&LOOSE_REFERENCE, schema, format!("a reference to {reference:?}, which is not in it")));

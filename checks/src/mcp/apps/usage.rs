@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::definitions::measured;
 use super::limits::{LARGE_LINE, LARGE_RESULT, MISFIT_OUTPUT, SLOW_CALL, SLOW_START, UNSEEN_TEXT};
-use super::rules::{OUTPUT, SIZE, TIME};
+use super::rules::{SIZE, TIME};
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::transcript::Transport;
 use crate::json::Node;
@@ -16,8 +16,8 @@ use crate::mcp::surface::survey::Survey;
 
 /// With this in a tool's `_meta`, Claude Code takes results of up to that many characters, and at most these.
 const RAISED_LIMIT: (&str, i128) = ("anthropic/maxResultSizeChars", 500_000);
-/// Those of JSON Schema that the clients' validator knows, and reads as we do.
-const ASSERTED_FORMATS: [&str; 8] = ["date-time", "date", "duration", "uri", "email", "uuid", "ipv4", "ipv6"];
+/// Those of JSON Schema that the clients' validator knows.
+const ASSERTED_FORMATS: [&str; 9] = ["date-time", "date", "time", "duration", "uri", "email", "uuid", "ipv4", "ipv6"];
 const AS_IMAGE: &str = "Send the bytes as `image`, `audio` or `resource` content. A model cannot read base64 as text.";
 
 pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
@@ -36,7 +36,6 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         let tool = call.params().get("name").str().filter(|_| is_call).and_then(|name| survey.tools().find(name));
         if let Some(tool) = tool.filter(|_| !call.result().get("isError").is_true()) {
             observe_result(Node::root(&tool), call.result(), audit);
-            observe_formats(&tool, call.result().get("structuredContent"), audit);
         }
     }
 }
@@ -68,24 +67,30 @@ fn observe_result(tool: Node, result: Node, audit: &mut Audit) {
     }
 }
 
-/// To the specification a `format` only annotates, but clients hold a result to it.
-fn observe_formats(tool: &Value, structured: Node, audit: &mut Audit) {
-    let (Some(value), output) = (structured.value(), &tool["outputSchema"]) else { return };
+/// To the specification a `format` only annotates, but clients hold a result to it. `structured` fits in all else.
+pub fn broken_format<'e>(tool: &Value, structured: Node<'e>) -> Option<Fault<'e>> {
+    let output = &tool["outputSchema"];
     let is_asserted = |part: &Value| part["format"].as_str().is_some_and(|it| ASSERTED_FORMATS.contains(&it));
-    if schema::descendants(output).any(is_asserted)
-        && let Outcome::Invalid { pointer, problem } = schema::validate_with_formats(output, value)
-        && ASSERTED_FORMATS.iter().any(|format| problem.contains(&format!("is not a \"{format}\"")))
-        && !(problem.contains("\"date-time\"") && structured.at(&pointer).str().is_some_and(is_nearly_a_moment))
-        && schema::validate_all(output, vec![value.clone()]) == [Outcome::Valid]
-    {
-        let message = format!("the output of {} breaks a `format` of its schema: {problem}", tool["name"]);
-        audit.broke(&OUTPUT, MISFIT_OUTPUT.fault(Fault::at(structured.at(&pointer), message), 1));
-    }
+    let value = structured.value().filter(|_| schema::descendants(output).any(is_asserted))?;
+    let Outcome::Invalid { pointer, problem } = schema::validate_waiving(output, value, is_let_through) else {
+        return None;
+    };
+    let message = format!("the output of {} breaks a `format` of its schema: {problem}", tool["name"]);
+    Some(MISFIT_OUTPUT.fault(Fault::at(structured.at(&pointer), message), 1))
 }
 
-/// Clients also take a space for the `T`, and a zone without its colon or minutes.
-fn is_nearly_a_moment(text: &str) -> bool {
-    text.get(4..5) == Some("-") && text.get(19..).is_some_and(|zone| zone.contains(['Z', 'z', '+', '-']))
+/// What the clients' validator may take, though it breaks the format.
+fn is_let_through(format: &str, text: &str) -> bool {
+    let has_zone = |from: usize| text.get(from..).is_some_and(|zone| zone.contains(['Z', 'z', '+', '-']));
+    match format {
+        // A space for the `T`, and a zone without its colon or minutes.
+        "date-time" => text.get(4..5) == Some("-") && has_zone(19),
+        "time" => text.get(2..3) == Some(":") && has_zone(8),
+        // A unit that is left out between two others.
+        "duration" => text.len() > 4 && text.starts_with('P') && text.bytes().all(|b| b.is_ascii_alphanumeric()),
+        "uuid" => text.starts_with("urn:uuid:"),
+        _ => !ASSERTED_FORMATS.contains(&format),
+    }
 }
 
 /// The length of the longest run that looks like base64: of its alphabet, and with capitals and digits.

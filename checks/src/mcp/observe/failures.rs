@@ -3,9 +3,10 @@
 use serde_json::Value;
 
 use crate::basics::clean::{head, on_one_line};
+use crate::json::Node;
 use crate::json::schema::descendants;
 use crate::jsonrpc::matching::Call;
-use crate::jsonrpc::wire::{INTERNAL_ERROR, INVALID_PARAMS};
+use crate::jsonrpc::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
 
 const MAX_CHARS: usize = 4000;
 
@@ -47,7 +48,8 @@ const EXCEPTIONS: &[&[&str]] = &[
     &["is not an object (evaluating", "Reduce of empty array", ". Received undefined", "[object Object]"],
     // Python
     &["' has no attribute '", "object has no attribute", "object is not subscriptable", "object is not callable"],
-    &["unsupported operand type", "index out of range", "cannot access local variable", "referenced before assignment"],
+    &["unsupported operand type", "cannot access local variable", "referenced before assignment"],
+    &["list index out of range", "tuple index out of range", "string index out of range", "assignment index out of"],
     &["required positional argument", "() got an unexpected keyword", "is not JSON serializable", "' has no len()"],
     &["can only concatenate", "not supported between instances", "maximum recursion depth", "values to unpack"],
     &["in 'await' expression", "from a running event loop", "indices must be integers", "not 'NoneType'"],
@@ -88,6 +90,8 @@ pub enum Cause {
     Masked,
     /// Error -32603 in other words.
     Internal,
+    /// It does not know a tool that it lists.
+    Unlisted,
     Arguments,
     /// Anything else, such as "not found".
     Declined,
@@ -112,7 +116,9 @@ impl Failure {
         let text = texts.iter().map(|text| head(text, MAX_CHARS)).collect::<Vec<_>>().join("\n");
         let arguments = call.params().get("arguments").value().into_iter().flat_map(descendants);
         let sent: Vec<_> = arguments.filter_map(Value::as_str).filter(|sent| !sent.is_empty()).take(64).collect();
-        let cause = cause_in(&text, tool, &sent).unwrap_or(match call.code() {
+        // -32601 has a rule of its own.
+        let is_new = |cause: &Cause| *cause != Cause::Unlisted || call.code() != Some(METHOD_NOT_FOUND);
+        let cause = cause_in(&text, tool, &sent).filter(is_new).unwrap_or(match call.code() {
             Some(INVALID_PARAMS) => Cause::Arguments,
             Some(INTERNAL_ERROR) => Cause::Internal,
             _ => Cause::Declined,
@@ -126,6 +132,19 @@ impl Failure {
         };
         Some(Self { cause, words })
     }
+}
+
+/// The text of a result without `isError` that is nothing but an error message. A log or a file has more lines.
+pub fn unmarked_error<'e>(call: &Call<'e>) -> Option<Node<'e>> {
+    let mut blocks = call.result().get("content").items();
+    let text = blocks.next().filter(|_| blocks.len() == 0)?.get("text");
+    let words = text.str().map(str::trim).filter(|words| words.len() <= MAX_CHARS && !words.contains('\n'))?;
+    // "Error: …", or "Error fetching the page: …".
+    let doing = words.strip_prefix("Error")?.split_once(": ")?.0;
+    let is_error = doing.is_empty() || doing.split(' ').nth(1).is_some_and(|verb| verb.ends_with("ing"));
+    let arguments = call.params().get("arguments").value().into_iter().flat_map(descendants);
+    let is_echo = arguments.filter_map(Value::as_str).any(|sent| sent.contains("Error"));
+    (is_error && !is_echo).then_some(text)
 }
 
 /// `sent` has the strings among the arguments.
@@ -149,7 +168,13 @@ fn cause_in(text: &str, tool: &Value, sent: &[&str]) -> Option<Cause> {
     let is_frame =
         |line: &str| line.starts_with([' ', '\t']) && line.trim_start().starts_with("at ") && line.contains(':');
     let is_trace = has(&EXCEPTIONS_OR_ANSWERS) || is_undefined(text) || text.lines().any(is_frame) && !is_miss(text);
+    let plain = text.replace(['\'', '"', '`'], "").to_lowercase();
+    let unknown =
+        [format!("unknown tool: {name}"), format!("tool {name} not found"), format!("tool not found: {name}")];
     Some(match pydantic_model(text) {
+        _ if unknown.iter().any(|words| plain.trim_end_matches('.').ends_with(&words.to_lowercase())) => {
+            Cause::Unlisted
+        }
         _ if has(&BROKEN_OUTPUT) => Cause::Output,
         Some(model) if model.ends_with("Arguments") || model.starts_with("call[") || is_about_arguments => {
             Cause::Arguments
@@ -227,6 +252,8 @@ mod tests {
             "ReferenceError: example is not defined",
             "Traceback (most recent call last):\nNameError: name 'example' is not defined",
             "Cannot divide: division by zero",
+            "Page index out of range: the document has 3 pages",
+            "Unknown tool: look_up",
         ];
         are(None, &texts);
     }

@@ -2,17 +2,20 @@
 
 use serde_json::Value;
 
-use super::failures::{Cause, Failure};
+use super::failures::{Cause, Failure, unmarked_error};
 use crate::basics::fingerprint::fingerprint;
 use crate::engine::judge::{Audit, Fault, Subject, Went};
 use crate::json::Node;
 use crate::json::schema::{self, Outcome};
 use crate::jsonrpc::matching::{Call, Matched};
-use crate::mcp::apps::limits::MISFIT_OUTPUT;
+use crate::mcp::apps::limits::{MISFIT_ERROR, MISFIT_OUTPUT};
+use crate::mcp::apps::rules::RESULT;
+use crate::mcp::apps::usage::broken_format;
 use crate::mcp::surface::subjects::TOOL;
 use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::messages::is_complete;
 use crate::mcp::wire::revisions::Feature;
+use crate::mcp::wire::shapes::misfits;
 
 rules! {
     pub FAILS: Warning "M-tool-fails", "server/tools, Error Handling",
@@ -41,11 +44,15 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         };
         let Some(tool) = tool else { continue };
         let (went, detail) = match Failure::of(&tool, call) {
-            Some(failure) => (audit_failure(survey, &tool, call, &failure, audit), failure.words),
+            Some(failure) => {
+                audit_error_output(survey, &tool, call, audit);
+                (audit_failure(survey, &tool, call, &failure, audit), failure.words)
+            }
             None if is_complete(call) => {
-                audit.held(&FAILS);
                 audit_content(survey, &tool, call, audit);
-                audit_output(survey, &tool, call, audit).map_or((Went::Worked, String::new()), |it| (Went::Broke, it))
+                let went = audit_success(&tool, call, audit);
+                let broken = audit_output(survey, &tool, call, audit).or_else(|| malformed(survey, call));
+                broken.map_or(went, |it| (Went::Broke, it))
             }
             None if call.reply.exists() => (Went::Unfinished, "it began a task or asked for input, and no more".into()),
             None if matched.exchange.is_broken() => (Went::Broke, matched.silence(call)),
@@ -92,6 +99,7 @@ pub fn remedy(cause: Cause) -> Option<&'static str> {
             "Repair what the words name. If they are the tool's answer, such as \"not found\", \
              return them in a result with `isError: true`, which a model gets to read."
         }
+        Cause::Unlisted => "The list has this tool, and the handler of `tools/call` does not. Use one name in both.",
         Cause::Arguments | Cause::Declined => return None,
     })
 }
@@ -119,13 +127,56 @@ fn audit_failure(survey: &Survey, tool: &Value, call: &Call, failure: &Failure, 
     }
 }
 
+/// A handler that catches an exception and returns its words has not worked.
+fn audit_success(tool: &Value, call: &Call, audit: &mut Audit) -> (Went, String) {
+    let Some(text) = unmarked_error(call) else {
+        audit.held(&FAILS);
+        return (Went::Worked, String::new());
+    };
+    // Wrong arguments that get no refusal have a rule of their own.
+    if misfit(tool, call).is_none() {
+        let fault = Fault::at(text, format!("{} returned {text} as a success", tool["name"]));
+        let fix = "Set `isError: true` on such a result, or let the exception reach the SDK, which does that.";
+        audit.broke(&FAILS, fault.cause("unmarked").fix(fix));
+    }
+    (Went::Declined, format!("{text}, without `isError`"))
+}
+
+/// `M-shape` reports it. A client refuses such a result, so it does not show that the tool works.
+fn malformed(survey: &Survey, call: &Call) -> Option<String> {
+    let all = misfits(survey.revision, "tools/call", call.result());
+    let first = all.iter().find(|misfit| misfit.node.key() != "resultType").filter(|_| survey.is_in_revision(call))?;
+    Some(format!("its result is malformed at `{}`", first.node.key()))
+}
+
+fn has_output_schema(survey: &Survey, tool: &Value) -> bool {
+    tool["outputSchema"].is_object() && survey.has(Feature::StructuredOutput)
+}
+
+fn validated(tool: &Value, structured: Node) -> Option<Outcome> {
+    schema::validate_all(&tool["outputSchema"], vec![structured.value()?.clone()]).pop()
+}
+
+/// The specification does not say that an error has to fit the schema, but the first TypeScript client does.
+fn audit_error_output(survey: &Survey, tool: &Value, call: &Call, audit: &mut Audit) {
+    let structured = call.result().get("structuredContent");
+    if has_output_schema(survey, tool)
+        && survey.has(Feature::Handshake)
+        && structured.is_set()
+        && let Some(Outcome::Invalid { pointer, problem }) = validated(tool, structured)
+    {
+        let message = format!("an error of {} has structured content that breaks its schema: {problem}", tool["name"]);
+        audit.broke(&RESULT, MISFIT_ERROR.fault(Fault::at(structured.at(&pointer), message), 1));
+    }
+}
+
 /// Returns what is wrong with it, for which a client would refuse the result.
 fn audit_output(survey: &Survey, tool: &Value, call: &Call, audit: &mut Audit) -> Option<String> {
     let (name, structured) = (&tool["name"], call.result().get("structuredContent"));
-    if !tool["outputSchema"].is_object() || !survey.has(Feature::StructuredOutput) {
+    if !has_output_schema(survey, tool) {
         return None;
     }
-    match structured.value().and_then(|value| schema::validate_all(&tool["outputSchema"], vec![value.clone()]).pop()) {
+    match validated(tool, structured) {
         None => {
             let message = format!("{name} has an outputSchema and returned no structuredContent");
             audit.broke(&OUTPUT, MISFIT_OUTPUT.weigh(Fault::at(structured, &message), 1));
@@ -135,10 +186,17 @@ fn audit_output(survey: &Survey, tool: &Value, call: &Call, audit: &mut Audit) -
             let message = format!("the output of {name} does not fit its schema: {problem}");
             let fix = "Return what the schema says at the marked place, or change the schema to fit.";
             let fault = Fault::at(structured.at(&pointer), &message).cause("misfit").fix(fix);
-            audit.broke(&OUTPUT, MISFIT_OUTPUT.weigh(fault, 1));
+            // The clients' validator reads this keyword of OpenAPI, so they may well take the null.
+            let is_nullable = structured.at(&pointer).value().is_some_and(Value::is_null)
+                && schema::descendants(&tool["outputSchema"]).any(|part| part["nullable"] == true);
+            let as_list = "Add \"null\" to `type`, as a list: `nullable` is no keyword of JSON Schema.";
+            audit.broke(&OUTPUT, if is_nullable { fault.fix(as_list) } else { MISFIT_OUTPUT.weigh(fault, 1) });
             return Some(message);
         }
-        Some(Outcome::Valid) => audit.held(&OUTPUT),
+        Some(Outcome::Valid) => {
+            audit.held(&OUTPUT);
+            audit.expect_none(&RESULT, broken_format(tool, structured));
+        }
         Some(Outcome::Unjudged(why)) => {
             audit.left_out(&OUTPUT, || format!("the output of {name} was not judged: {why}"))
         }

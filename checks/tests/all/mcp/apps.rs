@@ -17,7 +17,8 @@ thread_local!(static EDIT: std::cell::RefCell<Value> = Default::default());
 
 fn assess(mut run: Run, works_in: Option<&[&str]>) -> FullReport {
     let mut reporting = Reporting::default();
-    let only = [CHECK, "M-schema-portable", "M-header-annotation", "M-output-schema"].map(str::to_owned);
+    let only =
+        [CHECK, "M-schema-portable", "M-header-annotation", "M-output-schema", "A-output-value"].map(str::to_owned);
     reporting.selection = Selection::new(&only, &[]).unwrap();
     reporting.works_in = works_in.map(|apps| apps.iter().map(|app| app.to_string()).collect());
     run.options.selection = reporting.selection.clone();
@@ -43,6 +44,10 @@ fn refusing(report: &FullReport) -> String {
 
 fn input(properties: Value) -> Value {
     json!({"inputSchema": {"type": "object", "properties": properties}})
+}
+
+fn output(property: Value) -> Value {
+    json!({"outputSchema": {"type": "object", "properties": {"a": property}}})
 }
 
 fn at_the_top(member: &str, keyword: &str, value: Value) -> Value {
@@ -74,6 +79,12 @@ fn each_hazard_is_refused_by_its_apps_and_by_no_other() {
         (input(json!({"a": true})), "gemini typescript-sdk"),
         (input(json!({"a": {"type": "number", "x-mcp-header": "A"}})), "typescript-sdk"),
         (json!({"outputSchema": {"type": "array", "items": {}}}), "gemini typescript-sdk"),
+        (input(json!({"a": {"type": "str"}})), "claude vscode"),
+        (output(json!({"type": "str"})), "typescript-sdk"),
+        (output(json!({"nullable": true, "allOf": [{}]})), "typescript-sdk"),
+        (output(json!({"pattern": "^a\\-b$"})), "typescript-sdk"),
+        (output(json!({"pattern": "^[\\w-.]$"})), "typescript-sdk"),
+        (output(json!({"patternProperties": {"(?P<a>b)": {}}})), "typescript-sdk"),
         (at_the_top("outputSchema", "$ref", json!("#/$defs/gone")), "typescript-sdk"),
         (at_the_top("outputSchema", "$schema", json!("https://example.invalid/own")), "typescript-sdk"),
     ] {
@@ -93,6 +104,8 @@ fn what_is_lossy_old_or_only_looks_like_a_hazard_is_no_finding() {
         (json!({"name": "a".repeat(58)}), Some("58 characters")),
         (json!({"description": "a".repeat(1025)}), Some("1025 bytes")),
         (json!({"inputSchema": tree}), Some("leads back")),
+        (output(json!({"type": "string", "nullable": true, "pattern": "^(?!\\.)[\\]\\-a-]\\/\\\\-\\p{L}$"})), None),
+        (output(json!({"properties": {"id": {}, "nullable": {}, "required": {}, "type": {}}})), None),
         (input(json!({"a": {"type": "string", "pattern": "a"}})), Some("`pattern`")),
         (input(json!({"a": {"type": ["string", "null"]}})), Some("a list of types")),
         (input(json!({"a": {"type": "string", "description": "a".repeat(5000)}})), Some("bytes")),
@@ -166,17 +179,21 @@ fn the_typescript_clients_refuse_a_result_that_breaks_a_format_which_they_know()
         EDIT.set(json!([format, text]));
         let edit = Sent(|out| {
             let [format, text] = EDIT.with_borrow(|edit| [edit[0].clone(), edit[1].clone()]);
-            tool(out, "outputSchema", json!({"type": "object", "properties": {"at": {"format": format}}}));
+            tool(
+                out,
+                "outputSchema",
+                json!({"type": "object", "properties": {"a": {"format": "iri"}, "at": {"format": format}}}),
+            );
             if out.request["params"]["name"] == "quote" && out.reply["result"].is_object() {
-                out.reply["result"]["structuredContent"] = json!({"at": text});
+                out.reply["result"]["structuredContent"] = json!({"a": "a b", "at": text});
             }
         });
         refusing(&assess(server("apps", edit), None))
     }
-    for (format, text) in [("date-time", "2026-01-02T03:04:05"), ("uri", "/a"), ("uuid", "7")] {
+    for (format, text) in [("date-time", "2026-01-02T03:04:05"), ("uri", "/a"), ("uuid", "7"), ("time", "10:00:00")] {
         assert_eq!(returning(format, text), "typescript-sdk", "{text}");
     }
-    for (format, text) in [("date-time", "2026-01-02 03:04:05+0100"), ("iri", "a b"), ("colour", "x")] {
+    for (format, text) in [("date-time", "2026-01-02 03:04:05+0100"), ("duration", "P1Y3D"), ("colour", "x")] {
         assert_eq!(returning(format, text), "", "{text}");
     }
 }
@@ -191,4 +208,11 @@ fn a_start_is_slow_from_ten_seconds_and_refused_from_thirty() {
     let slow = starting(after::<14>);
     assert_eq!((&*slow.findings().next().unwrap().1.message, &*refusing(&slow)), ("the first answer took 14 s", ""));
     assert_eq!(refusing(&starting(after::<31>)), "claude openai");
+}
+
+#[test]
+fn what_no_draft_allows_is_one_finding() {
+    let report = assess(defining(input(json!({"a": {"required": true}}))), None);
+    let messages: std::collections::BTreeSet<_> = report.findings().map(|(_, each)| &each.message).collect();
+    assert_eq!(messages.len(), 1, "{messages:?}");
 }

@@ -151,7 +151,12 @@ fn a_flag_that_matches_nothing_says_so() {
 
 #[test]
 fn a_tool_error_is_never_a_pass_and_a_finding_only_if_the_tool_is_at_fault() {
-    let cases: [(Handler, &str, &[&str]); 7] = [
+    let cases: [(Handler, &str, &[&str]); 12] = [
+        (|_, _| said("Error: no key is set", false), "failed: \"Error: no key is set\", without", &["M-tool-fails"]),
+        (|_, _| said("Error reading it: 403", false), "failed: \"Error reading it", &["M-tool-fails"]),
+        (|_, _| Ok(json!({"content": [{"type": "text"}]})), "failed: its result is malformed at `text`", &[]),
+        (|_, _| said("Unknown tool: get", true), "failed: \"Unknown tool", &["M-tool-fails"]),
+        (|_, _| Err(error(-32602, "Tool 'get' not found")), "failed: error -32602", &["M-tool-fails"]),
         (|_, _| said("No issue A-1", true), "failed: \"No issue A-1\"", &[]),
         (|_, _| said("Invalid arguments: key", true), "refused our arguments: \"Invalid arguments: key\"", &[]),
         (|_, _| Err(error(-32602, "bad")), "refused our arguments: error -32602, \"bad\"", &[]),
@@ -165,7 +170,21 @@ fn a_tool_error_is_never_a_pass_and_a_finding_only_if_the_tool_is_at_fault() {
         let check = run.report.check("mcp-tool-calls").unwrap();
         assert!(run.row("get").starts_with(row) && check.status != Status::Pass, "{} {check:?}", run.row("get"));
         assert_eq!((&run.rules()[..], run.report.offers[0].worked), (rules, Some(0)));
-        assert!(run.calls.iter().all(|(_, arguments)| *arguments == json!({"key": "A-1"})), "{:?}", run.calls);
+        let is_valid = |(_, arguments): &(_, Value)| *arguments == json!({"key": "A-1"});
+        assert!(run.calls.iter().all(is_valid) || row.contains("malformed"), "{:?}", run.calls);
+    }
+}
+
+#[test]
+fn a_result_that_only_speaks_of_errors_has_worked() {
+    let handlers: [Handler; 3] = [
+        |_, _| said("Error: disk full\nInfo: retried", false),
+        |_, _| said("Errors: 0", false),
+        |_, _| said("Error rate: 2%", false),
+    ];
+    for handler in handlers {
+        let run = judged(vec![annotated("get", json!({}))], handler, all);
+        assert!(run.row("get").starts_with("worked") && run.rules().is_empty(), "{}", run.row("get"));
     }
 }
 

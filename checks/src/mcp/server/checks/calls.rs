@@ -8,7 +8,8 @@ use crate::jsonrpc::faults::{outcome_fault, outcome_in_words};
 use crate::jsonrpc::matching::{Call, Ledger, Matched};
 use crate::jsonrpc::server::caller::Caller;
 use crate::jsonrpc::wire::{Dialect, METHOD_NOT_FOUND};
-use crate::mcp::observe::failures::{Cause, Failure};
+use crate::mcp::apps::rules::RESULT;
+use crate::mcp::observe::failures::{Cause, Failure, unmarked_error};
 use crate::mcp::observe::results::{self, EMBEDS, FAILS, OUTPUT, OUTPUT_TEXT};
 use crate::mcp::server::check::Check;
 use crate::mcp::server::prober::Prober;
@@ -37,7 +38,7 @@ pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "mcp-tool-calls",
         summary: "The tools that the --call flags allow are called, with valid and invalid arguments.",
-        rules: &[&CALLABLE, &FAILS, &OUTPUT, &OUTPUT_TEXT, &VALIDATES, &REFUSAL_FORM, &OPTIONAL, &EMBEDS],
+        rules: &[&CALLABLE, &FAILS, &OUTPUT, &OUTPUT_TEXT, &VALIDATES, &REFUSAL_FORM, &OPTIONAL, &EMBEDS, &RESULT],
     },
     gate: |survey| survey.unless_declared("tools"),
     probe,
@@ -177,7 +178,7 @@ impl Trial {
 }
 
 fn has_worked(call: &Call) -> bool {
-    is_complete(call) && !call.result().get("isError").is_true()
+    is_complete(call) && !call.result().get("isError").is_true() && unmarked_error(call).is_none()
 }
 
 /// The same request with empty `arguments` has just succeeded.
