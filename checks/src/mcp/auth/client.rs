@@ -104,7 +104,9 @@ fn register(agent: &mut Agent, authority: &Authority, redirect_uri: &str) -> Wal
     let refuses_all = tries.iter().all(|(_, status, _)| !matches!(status, None | Some(200..300 | 401 | 403)));
     let (mut clients, mut end) = (Vec::new(), None);
     for (method, _, mut exchange) in tries {
+        let is_for_scope = authority.is_scope_given && Visit(&exchange).outcome().contains("scope");
         exchange.intent += match method {
+            _ if is_for_scope => "",
             None if clients.is_empty() => " last",
             Some(method) if is_offered(method) && !refuses_all => " offered",
             _ => "",
@@ -127,7 +129,7 @@ fn register(agent: &mut Agent, authority: &Authority, redirect_uri: &str) -> Wal
                 });
             }
             (_, Some(401 | 403), _) => _ = end.get_or_insert(needs_id(&visit.outcome())),
-            (_, None, _) => _ = end.get_or_insert(dead_end(&exchange)),
+            (_, status, _) if status.is_none() || is_for_scope => _ = end.get_or_insert(dead_end(&exchange)),
             _ => {}
         }
     }

@@ -19,6 +19,8 @@ const OPENID: &str = "/.well-known/openid-configuration";
 pub struct Authority {
     pub resource: String,
     pub scope: Option<String>,
+    /// The user chose it, so a refusal of it may be a mistake of theirs.
+    pub is_scope_given: bool,
     pub metadata: Value,
 }
 
@@ -126,6 +128,7 @@ pub fn discover(agent: &mut Agent, guarded: &Sent, standing: Standing) -> Walk<A
         return Ok(Authority {
             resource: server.into(),
             scope: challenge.scope,
+            is_scope_given: false,
             metadata: found.ok_or_else(no_oauth)?,
         });
     };
@@ -141,6 +144,7 @@ pub fn discover(agent: &mut Agent, guarded: &Sent, standing: Standing) -> Walk<A
     Ok(Authority {
         resource: document.get("resource").str().unwrap_or(server.as_str()).into(),
         scope: challenge.scope.into_iter().chain([supported]).find(|scope| !scope.is_empty()),
+        is_scope_given: false,
         metadata: found.ok_or_else(no_oauth)?,
     })
 }

@@ -88,7 +88,8 @@ impl Asker<'_> {
         let (url, get, verifier) = self.authorization()?;
         agent.masks.mask(&verifier, agent.session.cleaner());
         let promises_iss = self.authority.get("authorization_response_iss_parameter_supported").is_true();
-        let intent = format!("{step} {}{}", self.client.mark(), if promises_iss { " iss" } else { "" });
+        let scoped = if self.authority.is_scope_given { " scoped" } else { "" };
+        let intent = format!("{step} {}{}{scoped}", self.client.mark(), if promises_iss { " iss" } else { "" });
         let issuer = self.authority.get("issuer").str().unwrap_or_default();
         let mut exchange = agent.ask(&intent, &format!("the authorization request{FOR}{issuer}"), get.clone())?;
         let is_refused = !matches!(exchange.status(1), Some(200..=399 | 401 | 403));

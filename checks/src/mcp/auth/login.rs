@@ -172,7 +172,7 @@ fn try_token(agent: &mut Agent, intent: &str, what: &str, guarded: &Sent, tokens
 fn walk(agent: &mut Agent, guarded: &Sent, login: &Login) -> Walk<Held> {
     login.client_secret.iter().for_each(|secret| drop(agent.masks.mask(secret, agent.session.cleaner())));
     let mut authority = discover(agent, guarded, Standing::LogsIn)?;
-    authority.scope = login.scope.clone().or(authority.scope);
+    (authority.scope, authority.is_scope_given) = (login.scope.clone().or(authority.scope), login.scope.is_some());
     agent.rung = &grants::CLIENT_CHECK;
     let mut others = clients(agent, &authority, login)?;
     let client = others.remove(0);

@@ -236,3 +236,18 @@ fn a_403_that_names_a_scope_is_followed_by_a_wider_grant() {
     let grants = |scope| count(&needing("tools/list", true, scope), "auth-aside");
     assert_eq!(grants(Some("mcp write")) + 2, grants(None));
 }
+
+#[test]
+fn a_refusal_of_the_scope_that_the_user_chose_accuses_nobody() {
+    let at_registration = Sent(|out| {
+        if is_at(out, "register") {
+            refuse(out, 400, "invalid_client_metadata");
+            out.reply["error_description"] = "Requested scopes are not valid".into();
+        }
+    });
+    let at_authorization = Sent(|out| rewrite_header(out, "location", "?code=", "?error=invalid_scope&ticket="));
+    for edit in [at_registration, at_authorization] {
+        let run = login(edit).with(|run| run.link.login.as_mut().unwrap().scope = Some("mistyped".into()));
+        assert_no_verdict(&whole(run), "scope");
+    }
+}
