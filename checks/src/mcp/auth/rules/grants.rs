@@ -106,7 +106,7 @@ fn registration(visit: Visit, status: u16, audit: &mut Audit) {
 
 fn code(visit: Visit, status: u16, audit: &mut Audit) {
     let ("auth-code", Some(asked)) = (visit.step(), visit.url()) else { return };
-    let is_ours = !visit.is_marked("given") && !(visit.is_marked("scoped") && visit.outcome().contains("scope"));
+    let is_ours = !(visit.is_marked("given") || visit.is_marked("scoped") && visit.outcome().contains("scope"));
     let Some(back) = visit.callback() else {
         // Further on, a page may refuse what is no browser.
         if is_ours && visit.0.sent.len() == 1 && status >= 400 && !matches!(status, 401 | 403) {
