@@ -1,7 +1,9 @@
 //! Rules, checks, sessions, the judge and the report. Nothing here knows a protocol.
 
+mod ahead;
 pub mod body;
 pub(crate) mod check;
+pub(crate) mod confirm;
 pub mod evidence;
 pub(crate) mod fuzz;
 pub mod judge;

@@ -2,6 +2,7 @@
 
 use std::time::{Duration, Instant};
 
+use super::ahead::Ahead;
 use super::body::{Body, Moment};
 use super::evidence;
 use super::judge::Judge;
@@ -23,6 +24,9 @@ const MAX_EXCHANGE_EVENTS: usize = 20_000;
 const MAX_EXCHANGE_BYTES: usize = 48 << 20;
 /// How long a healthy process gets to end by itself before it is signalled.
 pub const PARTING: Duration = Duration::from_millis(500);
+
+const UNCLEAR_CAUSE: &str = "It stopped answering while several requests were in flight. The first of them that got \
+    no answer is named; to be sure of the cause, start it again and pass --in-flight 1.";
 
 /// Why a check cannot go on.
 #[derive(Debug, Clone)]
@@ -53,9 +57,10 @@ pub struct Session<'a> {
     connected: bool,
     channel: u32,
     starts: usize,
-    stalls: usize,
+    pub(super) stalls: usize,
     losses: usize,
     throttle: Throttle,
+    pub(super) ahead: Ahead,
 }
 
 impl<'a> Session<'a> {
@@ -84,6 +89,7 @@ impl<'a> Session<'a> {
             stalls: 0,
             losses: 0,
             throttle: Default::default(),
+            ahead: Ahead::new(options.timeout),
         }
     }
 
@@ -131,6 +137,7 @@ impl<'a> Session<'a> {
     pub fn disconnect(&mut self, grace: Duration) {
         if std::mem::take(&mut self.connected) {
             self.link.close(grace);
+            self.ahead.reset();
         }
     }
 
@@ -167,17 +174,48 @@ impl<'a> Session<'a> {
 
     /// Sends a line or, over HTTP, a POST.
     pub fn send(&mut self, exchange: &mut Exchange, body: impl Into<Body>) -> u32 {
-        let head = self.is_http().then(|| RequestHead { method: "POST".into(), ..Default::default() });
-        self.send_with(exchange, body.into(), head)
+        self.send_with(exchange, body.into(), self.plain_head())
     }
 
-    pub fn send_with(&mut self, exchange: &mut Exchange, mut body: Body, http: Option<RequestHead>) -> u32 {
-        body.stamp(self.moment());
-        self.channel += u32::from(http.is_some());
-        let sent = Sent { channel: self.channel, body, http };
-        self.link.send(&sent);
+    pub(crate) fn plain_head(&self) -> Option<RequestHead> {
+        self.is_http().then(|| RequestHead { method: "POST".into(), ..Default::default() })
+    }
+
+    pub fn send_with(&mut self, exchange: &mut Exchange, body: Body, http: Option<RequestHead>) -> u32 {
+        let mut sent = Sent { channel: 0, body, http };
+        let claimed = self.ahead.claim(self.link, &sent, exchange.sent.first().map(|first| first.channel));
+        self.channel += u32::from(sent.http.is_some() && claimed.is_none());
+        let (channel, left) = claimed.unwrap_or((self.channel, self.link.now()));
+        sent.channel = channel;
+        sent.body.stamp(self.moment(left));
+        if claimed.is_none() {
+            self.ahead.send(self.link, &sent);
+        }
         exchange.sent.push(sent);
-        self.channel
+        channel
+    }
+
+    /// How many requests may be in flight together. By default a few, if the server is far away.
+    pub(crate) fn allow_in_flight(&mut self, width: Option<usize>) {
+        self.ahead.width = width;
+    }
+
+    pub(crate) fn may_send_ahead(&self) -> bool {
+        self.is_http() && self.ahead.width() > 1
+    }
+
+    /// Says which requests are coming, if they [may go ahead](Self::may_send_ahead). None may need another's answer.
+    pub(crate) fn foresee(&mut self, requests: Vec<(Body, Option<RequestHead>)>, may_crash: bool) {
+        let coming = requests.into_iter().map(|(body, http)| {
+            self.channel += 1;
+            Sent { channel: self.channel, body, http }
+        });
+        self.ahead.plan(self.link, coming.collect(), may_crash);
+    }
+
+    /// Nothing more goes ahead in this run.
+    pub(crate) fn go_one_at_a_time(&mut self) {
+        self.ahead.is_stopped = true;
     }
 
     /// The wait for the next reply. A start that was seen once bounds the later ones.
@@ -228,13 +266,14 @@ impl<'a> Session<'a> {
             }
             let left = deadline.saturating_duration_since(self.link.now());
             expired = left.is_zero();
-            for mut event in self.link.receive(left) {
+            for (at, mut event) in self.ahead.receive(self.link, left) {
                 if let Some(pause) = self.take_refusal(exchange, &event) {
+                    self.go_one_at_a_time();
                     deadline += pause;
                     continue;
                 }
                 if let Event::Message { body, .. } = &mut event {
-                    body.stamp(self.moment());
+                    body.stamp(self.moment(at));
                     weight += body.weight();
                 }
                 self.note_start(exchange, &event);
@@ -247,7 +286,7 @@ impl<'a> Session<'a> {
 
     /// `is_own` tells a reply of the provider from the error page of a gateway.
     pub(crate) fn heed_throttling(&mut self, is_own: fn(&Body) -> bool) {
-        self.throttle.is_own = Some(is_own);
+        (self.throttle.is_own, self.ahead.is_own) = (Some(is_own), Some(is_own));
     }
 
     /// Whether the server kept turning requests away, so that the last exchange shows nothing about it.
@@ -264,10 +303,10 @@ impl<'a> Session<'a> {
         pause
     }
 
-    fn moment(&mut self) -> Moment {
+    fn moment(&mut self, at: Instant) -> Moment {
         self.messages += 1;
         // Whole microseconds, as a recording keeps them.
-        Moment { order: self.messages, at: Duration::from_micros((self.link.now() - self.epoch).as_micros() as u64) }
+        Moment { order: self.messages, at: Duration::from_micros((at - self.epoch).as_micros() as u64) }
     }
 
     /// Says which event ends the start-up. Until it comes, a wait has the start limit.
@@ -292,7 +331,11 @@ impl<'a> Session<'a> {
             last.http.as_ref().is_some_and(|head| head.method == "POST")
                 && exchange.never_reached(last.channel).is_some()
         };
+        let is_cause_unclear = std::mem::take(&mut self.ahead.is_cause_unclear);
         if exchange.is_broken() || exchange.sent.last().is_some_and(is_unreachable) {
+            if is_cause_unclear {
+                self.note(UNCLEAR_CAUSE.into());
+            }
             self.disconnect(Duration::ZERO);
             self.losses += 1;
         }
@@ -347,6 +390,7 @@ impl<'a> Session<'a> {
 
     pub(crate) fn begin(&mut self, check: &'static str) {
         (self.check, self.losses) = (check, 0);
+        self.ahead.plan(self.link, Vec::new(), false);
     }
 
     pub(crate) fn has_stalled(&self) -> bool {

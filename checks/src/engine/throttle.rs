@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use super::body::Body;
 use super::link::Link;
-use super::transcript::{Event, Exchange};
+use super::transcript::{Event, Exchange, Headers};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
 
@@ -33,6 +33,10 @@ fn gateway_failure(status: u16) -> Option<String> {
     Some(format!("HTTP {status} came in place of the server's answer: {cause}"))
 }
 
+pub(super) fn retry_after(headers: &Headers) -> Option<Duration> {
+    headers.get("retry-after")?.parse::<u32>().ok().map(|seconds| Duration::from_secs(seconds.into()))
+}
+
 impl Throttle {
     /// Takes an event that belongs to such a refusal, and says how long it paused for it.
     pub fn take_refusal(
@@ -46,13 +50,11 @@ impl Throttle {
         let sent_on = |channel: &u32| exchange.sent.iter().find(|sent| sent.channel == *channel);
         match event {
             Event::Head { channel, status, headers } if sent_on(channel).is_some() => {
-                let retry_after = headers.get("retry-after");
-                if *status != 429 && (*status != 503 || retry_after.is_none()) {
+                if *status != 429 && (*status != 503 || headers.get("retry-after").is_none()) {
                     self.waited = Duration::ZERO;
                     return None;
                 }
-                let seconds = retry_after.and_then(|text| text.parse::<u32>().ok());
-                self.refusals.insert(*channel, (*status, seconds.map(|n| Duration::from_secs(n.into()))));
+                self.refusals.insert(*channel, (*status, retry_after(headers)));
                 Some(Duration::ZERO)
             }
             Event::Message { channel, .. } => self.refusals.get(channel).map(|_| Duration::ZERO),

@@ -104,7 +104,7 @@ pub struct Sent {
     pub http: Option<RequestHead>,
 }
 
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct RequestHead {
     pub method: String,
     /// Another URL of the same origin; by default the one that the user named.
@@ -118,7 +118,7 @@ pub struct RequestHead {
 }
 
 /// Names are lower case, except in the probe that tries capitals.
-#[derive(Debug, Clone, Default, Serialize, Deserialize)]
+#[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]
 pub struct Headers(pub Vec<(String, String)>);
 
 impl Headers {
@@ -170,6 +170,18 @@ pub enum Event {
         status: String,
         stderr: String,
     },
+}
+
+impl Event {
+    pub(crate) fn channel(&self) -> u32 {
+        match self {
+            Self::Message { channel, .. }
+            | Self::Unframed { channel, .. }
+            | Self::Head { channel, .. }
+            | Self::End { channel, .. } => *channel,
+            Self::Exited { .. } => 0,
+        }
+    }
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Serialize, Deserialize)]

@@ -28,6 +28,7 @@ pub fn probe(link: &mut dyn Link, settings: &Settings, observer: &mut dyn Observ
 
 fn converse(link: &mut dyn Link, settings: &Settings, observer: &mut dyn Observer) -> Judge {
     let mut session = Session::new(link, &settings.options, observer);
+    session.allow_in_flight(settings.in_flight);
     session.judge.consult(mcp::sdk::Sdks::default());
     match detect::protocol(&mut session) {
         Ok(Found::Cgp(opening)) => cgp::provider::run(&mut session, (&settings.options).into(), opening),

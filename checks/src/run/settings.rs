@@ -20,6 +20,8 @@ pub struct Settings {
     pub tools: mcp::ToolChoice,
     /// MCP: log in with OAuth when the server asks for it.
     pub login: Option<mcp::Login>,
+    /// HTTP: how many independent probes may be in flight together. By default 8, or 1 for a server that is near.
+    pub in_flight: Option<usize>,
 }
 
 impl From<Options> for Settings {

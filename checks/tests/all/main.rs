@@ -2,6 +2,8 @@
 
 mod cgp;
 mod changes;
+mod distant;
+mod in_flight;
 mod layout;
 mod link;
 mod mcp;

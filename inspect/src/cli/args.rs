@@ -176,6 +176,8 @@ pub struct ProbeArgs {
     #[arg(long, value_name = "DATE|all")]
     revision: Option<Revisions>,
     #[command(flatten)]
+    flight: FlightArgs,
+    #[command(flatten)]
     calls: CallArgs,
     #[command(flatten)]
     login: LoginArgs,
@@ -183,6 +185,13 @@ pub struct ProbeArgs {
     select: SelectArgs,
     #[command(flatten)]
     limits: LimitArgs,
+}
+
+#[derive(Args)]
+pub struct FlightArgs {
+    /// HTTP: send up to N independent probes together; 1 is one at a time [default: 8, or 1 for a server that is near]
+    #[arg(long, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=32))]
+    pub in_flight: Option<u16>,
 }
 
 pub fn seconds(text: &str) -> Result<Duration, String> {
@@ -308,6 +317,7 @@ impl ProbeArgs {
         })?;
         self.calls.apply_to(&mut settings)?;
         settings.login = self.login.login()?;
+        settings.in_flight = self.flight.in_flight.map(Into::into);
         Ok(settings)
     }
 
@@ -339,6 +349,7 @@ impl ProbeArgs {
             switch("--deny-warnings", self.select.deny_warnings),
             switch("--allow-inherited", self.select.allow_inherited),
             flag("--works-in", Some(self.select.works_in.join(",")).filter(|apps| !apps.is_empty())),
+            flag("--in-flight", self.flight.in_flight),
             self.calls.flags(),
             self.login.flags(),
             self.limits.flags(),

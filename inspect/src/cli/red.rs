@@ -6,7 +6,7 @@ use anyhow::Result;
 use inspect::red::{self, Provider, Subject};
 use inspect::{Options, Protocol};
 
-use super::args::seconds;
+use super::args::{FlightArgs, seconds};
 use super::bundled::bundled;
 use super::progress::Progress;
 use super::publish::OutputArgs;
@@ -20,6 +20,8 @@ pub struct RedArgs {
     /// The wait for one reply; the modes that hang cost this much
     #[arg(long, value_name = "SECONDS", default_value = "2", value_parser = seconds)]
     timeout: Duration,
+    #[command(flatten)]
+    flight: FlightArgs,
     /// Another provider that lists its --misbehave modes in its --help
     #[arg(last = true)]
     provider: Vec<String>,
@@ -65,7 +67,7 @@ impl RedArgs {
             None => self.provider.clone(),
         };
         let options = Options { protocol, timeout: self.timeout, ..Options::default() };
-        Ok(Box::new(Provider { command, options, is_bundled }))
+        Ok(Box::new(Provider { command, options, is_bundled }.in_flight(self.flight.in_flight.map(Into::into))))
     }
 }
 

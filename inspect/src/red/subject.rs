@@ -54,7 +54,36 @@ fn case() -> Case {
     case
 }
 
+/// A provider with the settings that [`Provider`] has no field for.
+struct Tuned {
+    provider: Provider,
+    in_flight: Option<usize>,
+}
+
+impl Subject for Tuned {
+    fn obstacle(&self, mode: &Mode) -> Option<String> {
+        self.provider.obstacle(mode)
+    }
+
+    fn help(&self) -> Result<String, String> {
+        self.provider.help()
+    }
+
+    fn run(&self, arguments: &[&str], mode: &Mode) -> Vec<(&'static str, Report)> {
+        self.provider.run_with(arguments, mode, self.in_flight)
+    }
+
+    fn is_bundled(&self) -> bool {
+        self.provider.is_bundled
+    }
+}
+
 impl Provider {
+    /// The same with [`Settings::in_flight`].
+    pub fn in_flight(self, in_flight: Option<usize>) -> impl Subject {
+        Tuned { provider: self, in_flight }
+    }
+
     /// What the program offers when it does not misbehave.
     fn contract(&self) -> Result<Contract, String> {
         let mut collector = Collector::new(Some(self.options.revisions), Default::default());
@@ -74,6 +103,16 @@ impl Subject for Provider {
     }
 
     fn run(&self, arguments: &[&str], mode: &Mode) -> Vec<(&'static str, Report)> {
+        self.run_with(arguments, mode, None)
+    }
+
+    fn is_bundled(&self) -> bool {
+        self.is_bundled
+    }
+}
+
+impl Provider {
+    fn run_with(&self, arguments: &[&str], mode: &Mode, in_flight: Option<usize>) -> Vec<(&'static str, Report)> {
         let command = extended(&self.command, arguments);
         let needs = |word: &str| mode.needs.iter().any(|needed| needed == word);
         let mut options = self.options.clone();
@@ -91,6 +130,7 @@ impl Subject for Provider {
         let judge = |target: Target| {
             let mut settings = Settings::from(options.clone());
             (settings.contract, settings.cases) = (contract.clone()?, Vec::from_iter(needs("cases").then(case)));
+            settings.in_flight = in_flight;
             settings.login = needs("login").then(Login::default);
             settings.login.iter_mut().for_each(|login| login.patience = None);
             judge_and_replay(&target, settings).map_err(|error| error.0)
@@ -116,9 +156,5 @@ impl Subject for Provider {
         runs.into_iter()
             .map(|(transport, report)| (transport, report.unwrap_or_else(|reason| Report::without_verdict(&reason))))
             .collect()
-    }
-
-    fn is_bundled(&self) -> bool {
-        self.is_bundled
     }
 }

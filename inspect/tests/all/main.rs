@@ -12,6 +12,7 @@ mod gating;
 mod host;
 mod hostile;
 mod http_transport;
+mod in_flight;
 mod login;
 mod mcp;
 mod outputs;

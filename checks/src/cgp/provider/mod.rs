@@ -1,5 +1,6 @@
 //! Judges a provider: a survey of what it serves, probes aimed by that, and audits of every exchange.
 
+mod agenda;
 mod answered;
 mod audits;
 mod check;

@@ -23,12 +23,19 @@ use crate::settings::Protocol;
 pub const FIRST_GOAL: &str = "conformance probe: return your most relevant frames";
 const MAX_REHASHED_BYTES: u64 = 1 << 30;
 
+/// A well-formed request.
+pub(super) struct Planned {
+    pub intent: &'static str,
+    pub probe: String,
+    pub request: Value,
+}
+
 pub struct Prober<'s, 'a> {
     pub session: &'s mut Session<'a>,
     pub survey: Survey,
     pub(super) settings: Settings,
     /// Has the checks read an entry.
-    audit: fn(&mut Survey, &Entry, &mut Judge),
+    pub(super) audit: fn(&mut Survey, &Entry, &mut Judge),
     /// Whether cited files are read again.
     rehashes: bool,
     /// The query that the survey got most from, without its limits.
@@ -39,6 +46,8 @@ pub struct Prober<'s, 'a> {
     pub(super) variation: &'static str,
     /// The opening handshake was not acknowledged, so its parts must be tried one by one.
     pub(super) opening_failed: bool,
+    /// What the current check has queued. The run makes the rest when the check has no more to add.
+    pub(super) agenda: Vec<Planned>,
     requests: usize,
     /// How long it has been waited for since it last served a query.
     pub(super) outage: Duration,
@@ -66,6 +75,7 @@ impl<'s, 'a> Prober<'s, 'a> {
             variation: "",
             widest: (8, 4096),
             opening_failed: false,
+            agenda: Vec::new(),
             requests: 0,
             outage: Duration::ZERO,
             hashed_bytes: 0,

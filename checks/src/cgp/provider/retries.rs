@@ -6,8 +6,10 @@ use serde_json::{Value, json};
 
 use super::prober::Prober;
 use crate::cgp::wire::{first_reply, is_reply, is_transient};
+use crate::engine::confirm::{Doubts, confirmed};
+use crate::engine::judge::Judge;
 use crate::engine::session::{Blocked, Step};
-use crate::engine::transcript::Exchange;
+use crate::engine::transcript::{Entry, Exchange};
 use crate::json::Node;
 
 const TRIES: u32 = 3;
@@ -31,7 +33,7 @@ impl Prober<'_, '_> {
         let mut tries = 0;
         loop {
             self.ready()?;
-            let mut exchange = self.attempt(intent, probe, std::slice::from_ref(&request));
+            let mut exchange = self.confirmed(|prober| prober.attempt(intent, probe, std::slice::from_ref(&request)));
             if !self.survey.correlates() && !self.session.is_http() && self.survey.answers.len() < 2 {
                 // Without ids a second reply would pass for the next answer, so look for one early.
                 self.session.linger(&mut exchange, Duration::from_millis(3), |_| false);
@@ -55,6 +57,22 @@ impl Prober<'_, '_> {
             let pause = if may_be_out { self.await_service()? } else { PAUSE * tries };
             self.session.link.sleep(pause);
         }
+    }
+
+    /// Makes an attempt, and makes it again alone if it went ahead and would be the first to break a rule.
+    pub(super) fn confirmed(&mut self, attempt: impl Fn(&mut Self) -> Exchange) -> Exchange {
+        confirmed(self, |prober| prober.session, |prober, _| attempt(prober), Self::doubts)
+    }
+
+    fn doubts(&mut self, exchange: &Exchange) -> Doubts {
+        let replies = || exchange.messages().map(|(_, body)| body.json());
+        if replies().any(is_transient) {
+            self.session.go_one_at_a_time();
+        }
+        let (mut trial, known) = (Judge::default(), self.session.judge.sightings());
+        (self.audit)(&mut self.survey.clone(), &Entry::Exchange(exchange.clone()), &mut trial);
+        let broken = trial.sightings().into_keys().filter(|rule| !known.contains_key(rule)).map(str::to_owned);
+        broken.chain(replies().filter(|reply| may_pass(*reply)).map(|reply| reply.get("code").to_string())).collect()
     }
 
     /// Waits for up to one timeout while even a plain query is unavailable. Returns the last pause.

@@ -34,7 +34,9 @@ pub fn run(session: &mut Session, settings: Settings, opened: Option<Exchange>) 
         if needs_queries(check) || !prober.survey.is_acknowledged() {
             ready.clone()?;
         }
-        (check.probe)(prober)
+        prober.agenda.clear();
+        (check.probe)(prober)?;
+        prober.flush().map(drop)
     });
     run.prober.part();
     note_egress(&mut run.prober);

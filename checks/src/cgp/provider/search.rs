@@ -3,7 +3,7 @@
 use serde_json::{Value, json};
 
 use super::embedding::fitting_vector;
-use super::prober::{FIRST_GOAL, Prober};
+use super::prober::{FIRST_GOAL, Planned, Prober};
 use super::survey::{Served, search_of};
 use crate::basics::clean::shorten;
 use crate::cgp::wire::{first_reply, is_transient};
@@ -35,25 +35,36 @@ impl Prober<'_, '_> {
         query
     }
 
+    /// Makes this query now, after all that is queued.
     pub fn query(&mut self, changes: Value) -> Step<Exchange> {
-        self.query_as("query", changes)
+        self.queue_query(changes);
+        Ok(self.flush()?.expect("it was just queued"))
     }
 
-    fn query_as(&mut self, intent: &str, changes: Value) -> Step<Exchange> {
+    pub(super) fn queue_query(&mut self, changes: Value) {
+        let planned = self.plan_query("query", changes);
+        self.agenda.push(planned);
+    }
+
+    pub(super) fn plan_query(&mut self, intent: &'static str, changes: Value) -> Planned {
         let probe = format!("query with {}{}", shorten(&changes.to_string(), 200), self.variation);
-        let request = self.envelope("query", "query", self.query_with(changes));
-        self.ask(intent, &probe, request)
+        Planned { intent, probe, request: self.envelope("query", "query", self.query_with(changes)) }
     }
 
-    /// Repeats `probe` in each other way to search that finds frames: each often takes a code path of its own.
-    pub(super) fn in_other_searches(&mut self, probe: fn(&mut Prober) -> Step) -> Step {
+    /// Has `queue` add its queries in each other way to search that finds frames: each often has its own code path.
+    pub(super) fn in_other_searches(&mut self, queue: fn(&mut Prober)) -> Step {
         let usual = self.search.clone();
         let outcome = self.other_searches().into_iter().try_for_each(|(variation, search)| {
             (self.variation, self.search) = (variation, search);
             if !self.finds_frames() {
-                self.query_as("control", json!({}))?;
+                let control = self.plan_query("control", json!({}));
+                self.agenda.push(control);
+                self.flush()?;
             }
-            if self.finds_frames() { probe(self) } else { Ok(()) }
+            if self.finds_frames() {
+                queue(self);
+            }
+            Ok(())
         });
         (self.variation, self.search) = ("", usual);
         outcome
@@ -121,12 +132,14 @@ impl Prober<'_, '_> {
         }
         let (mut best, mut refusal) = (None::<(usize, usize)>, String::new());
         for limits in [(64, ROOMY_TOKENS), (8, 4096)] {
-            for search in &searches {
+            let planned: Vec<_> = searches.iter().map(|search| self.plan_search(search, limits)).collect();
+            self.foresee_all(planned.iter().filter(|one| !one.request["query"]["embedding"].is_array()))?;
+            for (search, planned) in searches.iter().zip(planned) {
                 // A vector makes every probe long, so it is for a provider that finds nothing without one.
                 if search["embedding"].is_array() && best.is_some_and(|(count, _)| count > 0) {
                     continue;
                 }
-                match self.try_search(search, limits)? {
+                match self.try_search(planned)? {
                     Ok(size) if best.is_none_or(|(count, _)| size.0 > count) => {
                         (best, self.search, self.widest) = (Some(size), search.clone(), limits);
                     }
@@ -148,20 +161,26 @@ impl Prober<'_, '_> {
             if wider.0 <= count {
                 break;
             }
-            let Ok(size) = self.try_search(&self.search.clone(), wider)? else { break };
+            let planned = self.plan_search(&self.search.clone(), wider);
+            let Ok(size) = self.try_search(planned)? else { break };
             ((count, bytes), self.widest) = (size, wider);
         }
         Ok(())
     }
 
-    /// The number of frames and of bytes in the answer, or what came instead.
-    fn try_search(&mut self, search: &Value, limits: (usize, u64)) -> Step<Result<(usize, usize), String>> {
+    fn plan_search(&mut self, search: &Value, limits: (usize, u64)) -> Planned {
         let mut query = search.clone();
         (query["max_frames"], query["max_tokens"]) = (limits.0.into(), limits.1.into());
-        let intent = if self.settings.query.is_some() { "user-query" } else { "query" };
-        let request = self.envelope("query", "query", query);
-        let exchange =
-            self.ask(intent, &format!("survey for {}, up to {} frames", search["goal"], limits.0), request)?;
+        Planned {
+            intent: if self.settings.query.is_some() { "user-query" } else { "query" },
+            probe: format!("survey for {}, up to {} frames", search["goal"], limits.0),
+            request: self.envelope("query", "query", query),
+        }
+    }
+
+    /// The number of frames and of bytes in the answer, or what came instead.
+    fn try_search(&mut self, planned: Planned) -> Step<Result<(usize, usize), String>> {
+        let exchange = self.make(planned)?;
         let reply = first_reply(&exchange);
         Ok(if reply.get("type").is("frames") {
             let bytes = exchange.messages().map(|(_, body)| body.bytes().len()).sum();

@@ -4,12 +4,14 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
+use super::planned::{Planned, repeated};
 use crate::engine::body::Body;
+use crate::engine::confirm::{Doubts, confirmed};
 use crate::engine::session::{Session, Step};
 use crate::engine::transcript::{Entry, Exchange, RequestHead, Sent};
 use crate::json::Node;
 use crate::jsonrpc::matching::{Call, Kind, Ledger, Matched};
-use crate::jsonrpc::wire::{Dialect, METHOD_NOT_FOUND, is_answer};
+use crate::jsonrpc::wire::{Dialect, INVALID_PARAMS, INVALID_REQUEST, METHOD_NOT_FOUND, PARSE_ERROR, is_answer};
 
 /// Requests of the peer beyond this number, in one exchange, are left unanswered.
 const MAX_ANSWERS: usize = 64;
@@ -73,6 +75,16 @@ pub trait Caller<'a> {
     /// A notification to send ahead of that result.
     fn report_on(&self, _request: Node) -> Option<Value> {
         None
+    }
+
+    /// Whether a message may be sent before its turn, and so perhaps twice.
+    fn may_go_ahead(&self, _body: &Body) -> bool {
+        true
+    }
+
+    /// Whether an error of the protocol above is about the request, and so not about the server being busy.
+    fn is_about_request(&self, _code: i128) -> bool {
+        false
     }
 
     fn send(&mut self, exchange: &mut Exchange, body: Body) -> u32 {
@@ -151,45 +163,101 @@ pub trait Caller<'a> {
     }
 
     fn ask(&mut self, intent: &str, probe: &str, request: &Value) -> Step<Exchange> {
-        self.ready()?;
-        let exchange = self.attempt(intent, probe, vec![request.into()]);
-        Ok(self.commit(exchange))
+        self.make(&Planned::new(intent, probe, request))
     }
 
     fn call(&mut self, intent: &str, probe: &str, method: &str, params: Value) -> Step<Exchange> {
-        let request = self.request(method, params);
-        self.ask(intent, probe, &request)
+        let planned = self.plan(intent, probe, method, params);
+        self.make(&planned)
     }
 
     /// Sends what may get no answer, then a request that must. An answer to the first has `grace` more to come.
     fn with_sentinel(&mut self, intent: &str, probe: &str, body: Body, grace: Duration) -> Step<Exchange> {
+        let sentinel = self.sentinel();
+        self.make(&Planned::new(intent, probe, body).followed_by(sentinel, grace))
+    }
+
+    fn plan(&mut self, intent: &str, probe: &str, method: &str, params: Value) -> Planned {
+        Planned::new(intent, probe, &self.request(method, params))
+    }
+
+    /// Says which probes are about to be made, in their order. None of them may need the answer to another.
+    fn foresee(&mut self, planned: &[Planned]) -> Step {
+        if planned.len() < 2 || !self.parts().0.may_send_ahead() {
+            return Ok(());
+        }
         self.ready()?;
-        let (mut exchange, sentinel) = (self.parts().0.exchange(intent, probe), self.sentinel());
-        let first = self.send(&mut exchange, body);
-        if first != 0 {
-            // Over HTTP only the end of one request orders it before the next.
-            self.wait(&mut exchange, &|matched| {
-                matched.exchange.has_ended(first) || matched.calls.iter().all(|call| call.reply.exists())
-            });
+        let mut requests = Vec::new();
+        for one in planned.iter().take_while(|one| self.may_go_ahead(&one.body)) {
+            requests.push((one.body.clone(), one.edited(self.head(&one.body))));
+            requests.extend(one.sentinel.iter().map(|sentinel| (sentinel.clone(), self.head(sentinel))));
         }
-        if !exchange.is_broken() {
-            let id = sentinel["id"].clone();
-            self.send(&mut exchange, (&sentinel).into());
-            self.wait(&mut exchange, &|matched| {
-                matched.requests().any(|call| call.id().value() == Some(&id) && matched.is_over(call))
-            });
-        }
-        let may_come = |matched: &Matched| {
-            matched.calls.iter().any(|call| {
-                !call.reply.exists() && !matched.exchange.has_ended(call.sent.channel)
-                    || call.kind == Kind::Request && !matched.is_over(call)
-            })
-        };
-        let grace = grace.min(self.parts().0.timeout());
-        self.linger(&mut exchange, grace, &|matched| !may_come(matched));
-        self.conclude(&mut exchange);
+        self.parts().0.foresee(requests, planned.iter().any(|one| one.sentinel.is_some()));
+        Ok(())
+    }
+
+    fn make(&mut self, planned: &Planned) -> Step<Exchange> {
+        self.ready()?;
+        let exchange = confirmed(self, |it| it.parts().0, |it, is_repeat| attempt(it, planned, is_repeat), doubts);
         Ok(self.commit(exchange))
     }
+
+    fn make_all(&mut self, planned: &[Planned]) -> Step {
+        self.foresee(planned)?;
+        planned.iter().try_for_each(|one| self.make(one).map(drop))
+    }
+}
+
+fn attempt<'a>(caller: &mut (impl Caller<'a> + ?Sized), planned: &Planned, is_repeat: bool) -> Exchange {
+    let copy = if is_repeat { repeated } else { Body::clone };
+    let (mut exchange, body) = (caller.parts().0.exchange(&planned.intent, &planned.probe), copy(&planned.body));
+    let head = planned.edited(caller.head(&body));
+    let first = caller.parts().0.send_with(&mut exchange, body, head);
+    let Some(sentinel) = planned.sentinel.as_ref().map(copy) else {
+        caller.await_replies(&mut exchange);
+        return exchange;
+    };
+    if first != 0 {
+        // Over HTTP only the end of one request orders it before the next.
+        caller.wait(&mut exchange, &|matched| {
+            matched.exchange.has_ended(first) || matched.calls.iter().all(|call| call.reply.exists())
+        });
+    }
+    if !exchange.is_broken() {
+        let id = sentinel.json().get("id").to_value();
+        caller.send(&mut exchange, sentinel);
+        caller.wait(&mut exchange, &|matched| {
+            matched.requests().any(|call| call.id().value() == Some(&id) && matched.is_over(call))
+        });
+    }
+    let may_come = |matched: &Matched| {
+        matched.calls.iter().any(|call| {
+            !call.reply.exists() && !matched.exchange.has_ended(call.sent.channel)
+                || call.kind == Kind::Request && !matched.is_over(call)
+        })
+    };
+    let grace = planned.grace.min(caller.parts().0.timeout());
+    caller.linger(&mut exchange, grace, &|matched| !may_come(matched));
+    caller.conclude(&mut exchange);
+    exchange
+}
+
+/// An answer that is missing, meant for another, or an error that a busy server might give.
+fn doubts<'a>(caller: &mut (impl Caller<'a> + ?Sized), exchange: &Exchange) -> Doubts {
+    let matched = Matched::new(exchange, caller.parts().1);
+    let is_firm = |call: &Call, code| {
+        [PARSE_ERROR, INVALID_REQUEST, METHOD_NOT_FOUND, INVALID_PARAMS].contains(&code)
+            || caller.is_about_request(code)
+            || call.kind == Kind::Bad && matches!(matched.status(call), Some(400..500))
+    };
+    let doubt = |(place, call): (usize, &Call)| match call.code() {
+        _ if call.kind == Kind::Request && (!call.reply.exists() || call.is_misaddressed) => {
+            Some(format!("{place} has no answer of its own"))
+        }
+        code => code.filter(|code| !is_firm(call, *code)).map(|code| format!("{place} got {code}")),
+    };
+    let surplus = (matched.strays.len() + matched.repeats.len() > 0).then(|| "surplus".into());
+    matched.calls.iter().enumerate().filter_map(doubt).chain(surplus).collect()
 }
 
 fn answer(request: Node, result: Option<Value>) -> Value {

@@ -28,8 +28,11 @@ pub static CHECK: Check = Check {
 };
 
 fn probe(caller: &mut dyn Caller) -> Step {
-    caller.call("unknown-method", "an unknown method", UNKNOWN_METHOD, Value::Null)?;
-    caller.call("unknown-method", "an unknown method with parameters", "inspectNoSuchMethod", json!({"a": 1})).map(drop)
+    let planned = [
+        caller.plan("unknown-method", "an unknown method", UNKNOWN_METHOD, Value::Null),
+        caller.plan("unknown-method", "an unknown method with parameters", "inspectNoSuchMethod", json!({"a": 1})),
+    ];
+    caller.make_all(&planned)
 }
 
 fn expect(matched: &Matched, audit: &mut Audit) {

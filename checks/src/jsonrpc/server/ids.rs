@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::caller::Caller;
 use super::check::Check;
+use super::planned::Planned;
 use crate::basics::clean::shorten;
 use crate::engine::judge::Audit;
 use crate::engine::rule::CheckInfo;
@@ -51,15 +52,16 @@ fn probe(caller: &mut dyn Caller) -> Step {
         json!("Zähler-\"😀\"\\"),
         json!(long),
     ];
+    let mut planned = Vec::new();
     for id in ids {
         let probe = format!("a request with the id {}", shorten(&id.to_string(), 30));
-        let request = with_id(caller.sentinel(), id);
-        caller.ask("request", &probe, &request)?;
+        planned.push(Planned::new("request", probe, &with_id(caller.sentinel(), id)));
     }
     for id in [json!("error-é"), json!("90002")] {
         let request = with_id(caller.request(UNKNOWN_METHOD, Value::Null), id);
-        caller.ask("request", &format!("a failing request with the id {}", request["id"]), &request)?;
+        planned.push(Planned::new("request", format!("a failing request with the id {}", request["id"]), &request));
     }
+    caller.make_all(&planned)?;
     // An HTTP server may refuse a long body.
     if !caller.parts().0.is_http() {
         let long = caller.request(UNKNOWN_METHOD, json!({"text": "é".repeat(LONG_TEXT_CHARS)}));
@@ -75,9 +77,10 @@ fn probe(caller: &mut dyn Caller) -> Step {
 }
 
 /// Many servers drop such a request, so it goes with the bad input.
-pub fn probe_big_id(caller: &mut dyn Caller) -> Step {
+pub(super) fn big_id(caller: &mut dyn Caller) -> Planned {
     let request = with_id(caller.sentinel(), json!((MAX_SAFE_ID + 1) as u64));
-    caller.with_sentinel("bad-big-id", "a request with an id beyond 2^53", (&request).into(), Duration::ZERO).map(drop)
+    Planned::new("bad-big-id", "a request with an id beyond 2^53", &request)
+        .followed_by(caller.sentinel(), Duration::ZERO)
 }
 
 pub fn expect(matched: &Matched, audit: &mut Audit) {

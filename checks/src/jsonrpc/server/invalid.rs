@@ -4,7 +4,8 @@ use serde_json::{Value, json};
 
 use super::caller::{Caller, reply_to};
 use super::check::Check;
-use super::ids::probe_big_id;
+use super::ids::big_id;
+use super::planned::Planned;
 use crate::engine::body::Body;
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::rule::CheckInfo;
@@ -68,8 +69,19 @@ pub fn probe(caller: &mut dyn Caller) -> Step {
     let is_plain = caller.parts().1.dialect == Dialect::Plain;
     // A reply is due only in plain JSON-RPC, and a server that was silent once is not waited for long again.
     let mut grace = if is_plain { Duration::from_secs(1) } else { Duration::ZERO };
+    let mut planned = Vec::new();
     for (intent, what, body) in inputs(caller) {
-        let exchange = caller.with_sentinel(intent, what, body, if intent == DOUBTFUL { grace / 10 } else { grace })?;
+        planned.push(Planned::new(intent, what, body).followed_by(caller.sentinel(), Duration::ZERO));
+    }
+    planned.push(big_id(caller));
+    caller.foresee(&planned)?;
+    for mut one in planned {
+        one.grace = match &*one.intent {
+            UNPARSABLE | INVALID => grace,
+            DOUBTFUL => grace / 10,
+            _ => one.grace,
+        };
+        let exchange = caller.make(&one)?;
         if !reply_to(&exchange).exists() {
             grace = grace.min(Duration::from_millis(200));
         }
@@ -78,7 +90,7 @@ pub fn probe(caller: &mut dyn Caller) -> Step {
             return Ok(());
         }
     }
-    probe_big_id(caller)
+    Ok(())
 }
 
 pub fn expect(matched: &Matched, audit: &mut Audit) {

@@ -9,3 +9,4 @@ pub mod invalid;
 pub mod messages;
 pub mod notifications;
 pub mod plain;
+pub mod planned;

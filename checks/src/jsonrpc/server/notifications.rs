@@ -4,6 +4,7 @@ use serde_json::{Value, json};
 
 use super::caller::Caller;
 use super::check::Check;
+use super::planned::Planned;
 use crate::engine::rule::CheckInfo;
 use crate::engine::session::Step;
 use crate::jsonrpc::observe::notifications::{self, SILENT};
@@ -21,13 +22,11 @@ pub static CHECK: Check = Check {
 const GRACE: Duration = Duration::from_millis(5);
 
 fn probe(caller: &mut dyn Caller) -> Step {
-    for (method, params) in [("notifications/inspect/unknown", Value::Null), ("inspect/unknown", json!({"a": 1}))] {
-        caller.with_sentinel(
-            "notification",
-            &format!("the notification {method}"),
-            (&notification(method, params)).into(),
-            GRACE,
-        )?;
-    }
-    Ok(())
+    let planned = [("notifications/inspect/unknown", Value::Null), ("inspect/unknown", json!({"a": 1}))].map(
+        |(method, params)| {
+            Planned::new("notification", format!("the notification {method}"), &notification(method, params))
+                .followed_by(caller.sentinel(), GRACE)
+        },
+    );
+    caller.make_all(&planned)
 }

@@ -8,6 +8,7 @@ use crate::engine::session::{Blocked, Step};
 use crate::engine::transcript::{Entry, Exchange};
 use crate::jsonrpc::matching::Ledger;
 use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::server::planned::Planned;
 use crate::jsonrpc::wire::notification;
 use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::headers::stream_head;
@@ -147,15 +148,15 @@ impl Prober<'_, '_> {
         }
         self.note(&Entry::Connected);
         self.session.check = "mcp-stateless";
-        self.unsupported_version("as the first request", "server/discover")?;
+        let first = self.unsupported_version("as the first request", "server/discover");
+        self.make(&first)?;
         self.call("discover", "server/discover", "server/discover", Value::Null)?;
         if self.survey.is_open { Ok(()) } else { Err(Blocked("`server/discover` failed".into())) }
     }
 
-    pub(super) fn unsupported_version(&mut self, when: &str, method: &str) -> Step {
+    pub(super) fn unsupported_version(&mut self, when: &str, method: &str) -> Planned {
         let params = json!({"_meta": {format!("{META}protocolVersion"): IMPOSSIBLE}});
-        self.call("unsupported-version", &format!("{method} with version {IMPOSSIBLE}, {when}"), method, params)
-            .map(drop)
+        self.plan("unsupported-version", &format!("{method} with version {IMPOSSIBLE}, {when}"), method, params)
     }
 
     /// Opens a new connection in the revision that was agreed.

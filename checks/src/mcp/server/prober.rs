@@ -12,11 +12,12 @@ use crate::engine::transcript::{Entry, Exchange, RequestHead};
 use crate::json::Node;
 use crate::jsonrpc::matching::{Ledger, Matched};
 use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::server::planned::Planned;
 use crate::jsonrpc::wire;
 use crate::mcp::surface::inventory::LISTS;
 use crate::mcp::surface::survey::Survey;
 use crate::mcp::wire::input;
-use crate::mcp::wire::messages::stateless_meta;
+use crate::mcp::wire::messages::{HEADER_MISMATCH, RESOURCE_NOT_FOUND, UNSUPPORTED_VERSION, stateless_meta};
 use crate::mcp::wire::revisions::Feature;
 use crate::settings::Revision;
 
@@ -140,7 +141,10 @@ impl<'s, 'a> Prober<'s, 'a> {
         self.session.check = "mcp-pagination";
         let declared: Vec<_> =
             (0..LISTS.len()).filter(|index| self.survey.declares(LISTS[*index].capability)).collect();
-        let walked = declared.into_iter().try_for_each(|index| self.walk(index));
+        let firsts: Vec<_> = declared.iter().map(|index| self.plan_walk(*index)).collect();
+        let walked = self.foresee(&firsts).and_then(|()| {
+            declared.into_iter().zip(firsts).try_for_each(|(index, first)| self.walk_from(index, first))
+        });
         let tools = self.survey.tools();
         self.settings.settle_names(tools);
         self.allowed = self.settings.allowed_calls(tools);
@@ -150,40 +154,37 @@ impl<'s, 'a> Prober<'s, 'a> {
     }
 
     pub(super) fn walk(&mut self, index: usize) -> Step {
-        let list = &LISTS[index];
-        let deadline = self.session.link.now() + self.session.timeout() * MAX_WALK_TIMEOUTS;
+        let first = self.plan_walk(index);
+        self.walk_from(index, first)
+    }
+
+    /// The request for the first page of a list.
+    pub(super) fn plan_walk(&mut self, index: usize) -> Planned {
         // `params` is optional, and the later probes of a list all have it.
-        let mut params = Value::Null;
-        for page in 1.. {
-            let is_full = page > 1 && self.survey.walk(index).keys.len() >= MAX_ITEMS;
-            let is_last = page == MAX_PAGES || is_full || self.session.link.now() > deadline;
-            let intent = if is_last { "list-limit" } else { "list" };
-            let exchange = self.call(intent, &format!("{}, page {page}", list.method), list.method, params)?;
-            let cursors = &self.survey.walk(index).cursors;
+        self.plan("list", &format!("{}, page 1", LISTS[index].method), LISTS[index].method, Value::Null)
+    }
+
+    pub(super) fn walk_from(&mut self, index: usize, first: Planned) -> Step {
+        let method = LISTS[index].method;
+        let deadline = self.session.link.now() + self.session.timeout() * MAX_WALK_TIMEOUTS;
+        let mut exchange = self.make(&first)?;
+        for page in 2.. {
+            let walk = self.survey.walk(index);
             let next = reply_to(&exchange).get("result").get("nextCursor").str();
-            match next.filter(|next| !is_last && !cursors.contains(&fingerprint(next))) {
-                Some(cursor) => params = json!({"cursor": cursor}),
-                None => break,
+            let Some(cursor) = next.filter(|next| !walk.cursors.contains(&fingerprint(next))) else { break };
+            let is_last = page == MAX_PAGES || walk.keys.len() >= MAX_ITEMS || self.session.link.now() > deadline;
+            let intent = if is_last { "list-limit" } else { "list" };
+            exchange = self.call(intent, &format!("{method}, page {page}"), method, json!({"cursor": cursor}))?;
+            if is_last {
+                break;
             }
         }
         Ok(())
     }
 
-    /// Sends a request under an HTTP head that `edit` has changed.
-    pub(super) fn ask_with(
-        &mut self,
-        intent: &str,
-        probe: &str,
-        request: &Value,
-        edit: impl FnOnce(&mut RequestHead),
-    ) -> Step<Exchange> {
-        self.ready()?;
-        let (mut exchange, body) = (self.session.exchange(intent, probe), request.into());
-        let mut head = self.head(&body);
-        head.as_mut().map(edit);
-        self.session.send_with(&mut exchange, body, head);
-        self.await_replies(&mut exchange);
-        Ok(self.commit(exchange))
+    /// A harmless request, for a probe of the head that it comes under.
+    pub(super) fn plan_sentinel(&mut self, intent: &str, probe: impl Into<String>) -> Planned {
+        Planned::new(intent, probe, &self.sentinel())
     }
 }
 
@@ -240,6 +241,17 @@ impl<'a> Caller<'a> for Prober<'_, 'a> {
         let head =
             || RequestHead { url: self.endpoint.clone(), ..self.survey.head_for(self.session_id.as_deref(), body) };
         self.session.is_http().then(head)
+    }
+
+    /// A real tool never does. Nor does anything in the old transport, where all answers share one stream.
+    fn may_go_ahead(&self, body: &Body) -> bool {
+        let tool = body.json().get("params").get("name").str().filter(|_| body.json().get("method").is("tools/call"));
+        let is_real = |name| self.survey.tools().has(name) || self.allowed.iter().any(|(tool, _)| tool["name"] == name);
+        !self.detection.old_sse && !tool.is_some_and(is_real)
+    }
+
+    fn is_about_request(&self, code: i128) -> bool {
+        code == RESOURCE_NOT_FOUND || (UNSUPPORTED_VERSION..=HEADER_MISMATCH).contains(&code)
     }
 
     fn serve(&self, request: Node) -> Option<Value> {

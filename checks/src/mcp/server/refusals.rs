@@ -79,6 +79,7 @@ impl Prober<'_, '_> {
                 (self.has_waited_in_vain, exchange.intent) = (true, LIMITED.into());
                 return;
             }
+            self.session.go_one_at_a_time();
             self.session.link.sleep(pause);
             waited += pause;
             exchange.events.clear();

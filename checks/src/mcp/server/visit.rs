@@ -13,12 +13,14 @@ use crate::engine::session::Step;
 use crate::engine::transcript::{Exchange, RequestHead};
 use crate::json::Node;
 use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::server::planned::Planned;
 use crate::jsonrpc::wire::notification;
 use crate::mcp::wire::input::{answer, basic_capabilities, lacking, requests_in, task, wants_context};
 use crate::mcp::wire::revisions::Feature;
 
 /// The intent of a request that may fail for want of a root, of a real sample or of the user's consent.
 pub const USE: &str = "capable-use";
+const KINDS: [&str; 2] = ["prompts", "resources"];
 const PROMPTS: usize = 20;
 const RESOURCES: usize = 5;
 /// A server may ask for input for ever.
@@ -36,33 +38,42 @@ pub struct Use {
 impl Prober<'_, '_> {
     /// Returns the requests at which the server asked for something.
     pub(super) fn visit(&mut self) -> Step<Vec<Use>> {
-        if !self.is_modern() {
-            self.open_stream()?;
-            self.notify("notification", "notifications/roots/list_changed", Value::Null)?;
+        self.open_stream()?;
+        let (mut asking, started, uses) = (Vec::new(), self.session.link.now(), self.uses()?);
+        let firsts: Vec<_> = uses.iter().map(|one| self.plan_use(one, "a capable client")).collect();
+        if self.session.is_connected() {
+            self.foresee(&firsts)?;
         }
-        if self.survey.unless_streamable_http().is_none() {
-            let request = self.sentinel();
-            self.ask_with("bad-capitals", "a request with capitals in its header names", &request, capitalise)?;
-        }
-        let (mut asking, started) = (Vec::new(), self.session.link.now());
-        // What hung for the plain client would hang again, and use up the run's patience.
-        let uses = if self.session.has_stalled() { Vec::new() } else { self.uses()? };
-        for mut one in uses {
+        for (mut one, first) in uses.into_iter().zip(firsts) {
             if !self.session.is_connected() || one.method != "tools/call" && is_overdue(self, started) {
                 continue;
             }
             let (basic, revision) = (basic_capabilities(self.survey.revision), self.survey.revision);
-            let asked = self.complete(&one, "a capable client")?;
+            let asked = self.complete_from(&one, first)?;
             one.needs_nested = (asked.iter().map(Node::root))
                 .any(|request| wants_context(request) || lacking(revision, Node::root(&basic), request).is_some());
             asking.extend((!asked.is_empty()).then_some(one));
         }
         // Such reports reach a server when they cross its cancellation.
-        if !self.is_modern() && self.session.is_connected() {
-            self.notify("bad-report", "notifications/progress", json!({"progressToken": "inspect", "progress": 1}))?;
+        let mut reports = Vec::new();
+        if !self.is_modern() {
+            let progress = json!({"progressToken": "inspect", "progress": 1});
+            reports.push(self.plan_notification("bad-report", "notifications/progress", progress));
         }
-        if self.survey.has(Feature::Tasks) && self.session.is_connected() {
-            self.notify("bad-report", "notifications/tasks/status", task("inspect", "completed"))?;
+        if self.survey.has(Feature::Tasks) {
+            reports.push(self.plan_notification(
+                "bad-report",
+                "notifications/tasks/status",
+                task("inspect", "completed"),
+            ));
+        }
+        if self.session.is_connected() {
+            self.foresee(&reports)?;
+        }
+        for report in &reports {
+            if self.session.is_connected() {
+                self.make(report)?;
+            }
         }
         Ok(asking)
     }
@@ -75,23 +86,57 @@ impl Prober<'_, '_> {
         Ok(())
     }
 
-    fn notify(&mut self, intent: &str, method: &str, params: Value) -> Step {
-        self.with_sentinel(intent, method, (&notification(method, params)).into(), Duration::ZERO).map(drop)
+    fn plan_notification(&mut self, intent: &str, method: &str, params: Value) -> Planned {
+        Planned::new(intent, method, &notification(method, params)).followed_by(self.sentinel(), Duration::ZERO)
+    }
+
+    /// Asks as such a client first does, and returns the prompts and the resources of the first pages.
+    fn look_around(&mut self) -> Step<[Vec<Value>; 2]> {
+        let (mut planned, mut pages) = (Vec::new(), [Vec::new(), Vec::new()]);
+        if !self.is_modern() {
+            planned.push(self.plan_notification("notification", "notifications/roots/list_changed", Value::Null));
+        }
+        if self.survey.unless_streamable_http().is_none() {
+            let what = "a request with capitals in its header names";
+            planned.push(self.plan_sentinel("bad-capitals", what).with_head(capitalise));
+        }
+        // What hung for the plain client would hang again, and use up the run's patience.
+        let is_listed = |prober: &Self, kind| prober.survey.declares(kind) && !prober.session.has_stalled();
+        for kind in KINDS {
+            if is_listed(self, kind) {
+                let method = format!("{kind}/list");
+                planned.push(self.plan(USE, &format!("{method} for a capable client"), &method, json!({})));
+            }
+        }
+        let others = planned.len();
+        planned.extend(is_listed(self, "tools").then(|| self.plan_walk(0)));
+        self.foresee(&planned)?;
+        let tools = planned.split_off(others);
+        for one in planned {
+            let exchange = self.make(&one)?;
+            if let Some(index) = KINDS.iter().position(|kind| one.body.json().get("method").is(&format!("{kind}/list")))
+            {
+                pages[index] =
+                    reply_to(&exchange).get("result").get(KINDS[index]).items().map(Node::to_value).collect();
+            }
+        }
+        tools.into_iter().try_for_each(|first| self.walk_from(0, first))?;
+        Ok(pages)
     }
 
     fn uses(&mut self) -> Step<Vec<Use>> {
         let new = |what, method, params| Use { what, method, params, needs_nested: false };
-        let mut uses = Vec::new();
-        for prompt in spread(&self.first_page("prompts")?, PROMPTS) {
+        let (had_stalled, [prompts, resources], mut uses) =
+            (self.session.has_stalled(), self.look_around()?, Vec::new());
+        if had_stalled {
+            return Ok(uses);
+        }
+        for prompt in spread(&prompts, PROMPTS) {
             let params = json!({"name": prompt["name"], "arguments": required_arguments(prompt)});
             uses.push(new(format!("the prompt {}", prompt["name"]), "prompts/get", params));
         }
-        let resources = self.first_page("resources")?;
         for uri in spread(&readable(self, &resources), RESOURCES) {
             uses.push(new(format!("reading {uri}"), "resources/read", json!({"uri": uri})));
-        }
-        if self.survey.declares("tools") {
-            self.walk(0)?;
         }
         // `allowed` comes from the plain client's list, so a tool that only this client is shown is never called.
         for (tool, arguments) in &self.allowed {
@@ -105,24 +150,24 @@ impl Prober<'_, '_> {
         Ok(uses)
     }
 
-    fn first_page(&mut self, kind: &str) -> Step<Vec<Value>> {
-        if !self.survey.declares(kind) {
-            return Ok(Vec::new());
-        }
-        let method = format!("{kind}/list");
-        let listed = self.call(USE, &format!("{method} for a capable client"), &method, json!({}))?;
-        Ok(reply_to(&listed).get("result").get(kind).items().map(Node::to_value).collect())
+    fn plan_use(&mut self, one: &Use, client: &str) -> Planned {
+        self.plan(USE, &format!("{} for {client}", one.what), one.method, one.params.clone())
     }
 
     /// Sends a request, and again with the input that it requires. Returns what the server asked for.
     pub(super) fn complete(&mut self, one: &Use, client: &str) -> Step<Vec<Value>> {
-        let (mut params, mut what, mut asked) = (one.params.clone(), format!("{} for {client}", one.what), Vec::new());
+        let first = self.plan_use(one, client);
+        self.complete_from(one, first)
+    }
+
+    fn complete_from(&mut self, one: &Use, mut next: Planned) -> Step<Vec<Value>> {
+        let (again, mut asked) = (format!("{}, with its input", next.probe), Vec::new());
         for _ in 0..=MAX_RETRIES {
-            let exchange = self.call(USE, &what, one.method, params)?;
+            let exchange = self.make(&next)?;
             let requests = exchange.messages().flat_map(|(_, body)| requests_in(body.json()));
             asked.extend(requests.filter(|request| !request.get("method").is("ping")).map(Node::to_value));
             let Some(retry) = self.retry(&exchange, one.params.clone()) else { break };
-            (params, what) = (retry, format!("{} for {client}, with its input", one.what));
+            next = self.plan(USE, &again, one.method, retry);
         }
         Ok(asked)
     }

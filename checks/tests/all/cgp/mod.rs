@@ -35,7 +35,7 @@ use serde_json::{Value, json};
 use crate::link::{FOLDER, Reply, Simulated};
 use crate::outcome::Run;
 
-const HONEST: Edit = Sent(|_| {});
+pub const HONEST: Edit = Sent(|_| {});
 
 fn documents() -> Vec<Value> {
     let uri = |name| format!("{FOLDER}{name}").parse().unwrap();
@@ -69,7 +69,7 @@ fn stdio(edit: Edit) -> Run {
     serving(documents(), edit)
 }
 
-fn http(edit: Edit) -> Run {
+pub fn http(edit: Edit) -> Run {
     provider(Transport::Http, documents(), edit)
 }
 

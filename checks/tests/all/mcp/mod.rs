@@ -46,7 +46,7 @@ use serde_json::{Value, json};
 use crate::link::{Reply, Simulated};
 use crate::outcome::Run;
 
-const HONEST: Edit = Sent(|_| {});
+pub const HONEST: Edit = Sent(|_| {});
 
 fn answer(server: &Server, sent: &transcript::Sent, token: Option<&str>) -> Reply {
     let Some(head) = &sent.http else { return Reply::Stdio(server.answer_line(sent.body.bytes())) };
@@ -60,7 +60,7 @@ fn answer(server: &Server, sent: &transcript::Sent, token: Option<&str>) -> Repl
 }
 
 /// `needs` has the words of a mode's table row. With `stranger` too, the user has no token.
-fn server(needs: &'static str, edit: Edit) -> Run {
+pub fn server(needs: &'static str, edit: Edit) -> Run {
     let transport = if needs.contains("http") { Transport::Http } else { Transport::Stdio };
     let token = Some(TOKEN).filter(|_| needs.contains("token") && !needs.contains("stranger"));
     let mut link = Simulated::new(transport, move || {

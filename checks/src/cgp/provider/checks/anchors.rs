@@ -47,25 +47,25 @@ fn probe(prober: &mut Prober) -> Step {
         let telling: Vec<_> = sort.iter().copied().filter(is_telling).collect();
         let pool = if telling.is_empty() { &sort } else { &telling };
         for (index, anchor) in distinct(spread(pool, 6), 6).into_iter().enumerate() {
-            prober.query(json!({"anchors": [anchor], "max_frames": 1}))?;
+            prober.queue_query(json!({"anchors": [anchor], "max_frames": 1}));
             if index < 2 {
-                prober.query(json!({"anchors": [anchor]}))?;
-                prober.query(json!({"anchors": [NOWHERE, anchor], "max_frames": 1}))?;
-                prober.query(json!({"anchors": [anchor, NOWHERE], "max_frames": 1}))?;
+                prober.queue_query(json!({"anchors": [anchor]}));
+                prober.queue_query(json!({"anchors": [NOWHERE, anchor], "max_frames": 1}));
+                prober.queue_query(json!({"anchors": [anchor, NOWHERE], "max_frames": 1}));
             }
         }
     }
     for frame in ranked.iter().take(2) {
         if let Some(anchor) = frame.anchor() {
-            prober.query(json!({"anchors": [anchor], "kinds": [frame.kind], "max_frames": 1}))?;
-            prober.query(json!({"anchors": [anchor], "max_tokens": ample(frame.cost)}))?;
+            prober.queue_query(json!({"anchors": [anchor], "kinds": [frame.kind], "max_frames": 1}));
+            prober.queue_query(json!({"anchors": [anchor], "max_tokens": ample(frame.cost)}));
         }
     }
-    prober.query(json!({"anchors": [NOWHERE]}))?;
+    prober.queue_query(json!({"anchors": [NOWHERE]}));
     prober.in_other_searches(probe_other_search)
 }
 
-fn probe_other_search(prober: &mut Prober) -> Step {
+fn probe_other_search(prober: &mut Prober) {
     let (ranked, search) = (prober.ranked(), prober.search_id());
     // A frame that this search leaves out must not take the one place from a frame with the same anchor.
     let left_out: Vec<_> =
@@ -73,7 +73,7 @@ fn probe_other_search(prober: &mut Prober) -> Step {
     let mut targets = ranked.iter().flat_map(|frame| &frame.targets);
     let shared = targets.find(|target| left_out.iter().any(|frame| names(frame, target)));
     let anchors = distinct(ranked.iter().rev().find_map(Served::anchor).into_iter().chain(shared), 2);
-    anchors.into_iter().try_for_each(|anchor| prober.query(json!({"anchors": [anchor], "max_frames": 1})).map(drop))
+    anchors.into_iter().for_each(|anchor| prober.queue_query(json!({"anchors": [anchor], "max_frames": 1})));
 }
 
 /// A budget that holds a frame of this cost, even for a provider that keeps a margin.

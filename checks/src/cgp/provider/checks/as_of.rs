@@ -39,20 +39,22 @@ const FAR_PINS: [&str; 2] = ["1971-01-01T00:00:00Z", "2999-12-31T23:59:59Z"];
 fn probe(prober: &mut Prober) -> Step {
     let widest = prober.room_for(usize::MAX - 1);
     for pin in FAR_PINS {
-        prober.query(json!({"as_of": pin, "max_frames": widest}))?;
+        prober.queue_query(json!({"as_of": pin, "max_frames": widest}));
     }
     for year in [2015, 2020, 2024, 2025, 2026] {
-        prober.query(json!({"as_of": format!("{year}-07-01T00:00:00Z")}))?;
+        prober.queue_query(json!({"as_of": format!("{year}-07-01T00:00:00Z")}));
     }
     let (mut aimed_at, mut asked) = (BTreeSet::new(), BTreeSet::new());
     for quota in BOUNDS_PER_ROUND {
+        prober.flush()?;
         for (bound, rank) in fresh_bounds(prober, &aimed_at, quota) {
             for pin in bound.neighbours().into_iter().filter(|pin| asked.insert(pin.clone())) {
-                prober.query(json!({"as_of": pin, "max_frames": prober.room_for(rank)}))?;
+                prober.queue_query(json!({"as_of": pin, "max_frames": prober.room_for(rank)}));
             }
             aimed_at.insert(bound);
         }
     }
+    prober.flush()?;
     with_other_filters(prober)
 }
 
@@ -78,16 +80,16 @@ fn with_other_filters(prober: &mut Prober) -> Step {
     let dated: Vec<_> = prober.survey.served.iter().filter(|frame| !frame.bounds.is_empty()).cloned().collect();
     for frame in spread(&dated, 3) {
         for pin in FAR_PINS {
-            prober.query(json!({"as_of": pin, "kinds": [frame.kind]}))?;
+            prober.queue_query(json!({"as_of": pin, "kinds": [frame.kind]}));
             if let Some(anchor) = frame.anchor() {
-                prober.query(json!({"as_of": pin, "anchors": [anchor]}))?;
+                prober.queue_query(json!({"as_of": pin, "anchors": [anchor]}));
             }
         }
     }
     if dated.is_empty() {
         return Ok(());
     }
-    prober.in_other_searches(|prober| FAR_PINS.iter().try_for_each(|pin| prober.query(json!({"as_of": pin})).map(drop)))
+    prober.in_other_searches(|prober| FAR_PINS.iter().for_each(|pin| prober.queue_query(json!({"as_of": pin}))))
 }
 
 fn observe(matched: &Matched, audit: &mut Audit) {

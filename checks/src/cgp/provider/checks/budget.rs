@@ -53,27 +53,27 @@ fn probe(prober: &mut Prober) -> Step {
     let edges = sums.iter().take(3).chain(spread(&sums, 4)).copied().chain(costs().min()).chain(costs().max());
     let budgets = edges.flat_map(|edge| [edge, edge.saturating_sub(1)]).chain([0, 1, sums.first().unwrap_or(&0) / 2]);
     for max_tokens in distinct(budgets.map(|budget| budget.min(u32::MAX.into())), 24) {
-        prober.query(json!({"max_tokens": max_tokens}))?;
+        prober.queue_query(json!({"max_tokens": max_tokens}));
     }
     let all = ranked.len();
     for max_frames in distinct([1, 0, 2, 8.min(all), all / 2, all.saturating_sub(1), all], 8) {
-        prober.query(json!({"max_frames": max_frames}))?;
+        prober.queue_query(json!({"max_frames": max_frames}));
     }
-    prober.query(json!({"max_frames": 1, "max_tokens": 5}))?;
-    prober.query(json!({"max_frames": 1, "max_tokens": u32::MAX}))?;
+    prober.queue_query(json!({"max_frames": 1, "max_tokens": 5}));
+    prober.queue_query(json!({"max_frames": 1, "max_tokens": u32::MAX}));
     let Some(last) = near.last() else { return Ok(()) };
     // Filters and boosts often take a code path of their own.
-    filters(prober, last).into_iter().try_for_each(|filter| tighten(prober, filter, last.cost))?;
+    filters(prober, last).into_iter().for_each(|filter| tighten(prober, filter, last.cost));
     prober.in_other_searches(|prober| tighten(prober, json!({}), prober.ranked()[0].cost))
 }
 
-fn tighten(prober: &mut Prober, filter: Value, cost: u64) -> Step {
+fn tighten(prober: &mut Prober, filter: Value, cost: u64) {
     let limits = [("max_frames", 1), ("max_frames", 0), ("max_tokens", cost.saturating_sub(1)), ("max_tokens", cost)];
-    limits.into_iter().try_for_each(|(limit, value)| {
+    for (limit, value) in limits {
         let mut changes = filter.clone();
         changes[limit] = value.into();
-        prober.query(changes).map(drop)
-    })
+        prober.queue_query(changes);
+    }
 }
 
 fn filters(prober: &Prober, frame: &Served) -> Vec<Value> {

@@ -52,14 +52,15 @@ fn probe(prober: &mut Prober) -> Step {
     ];
     for id in ids {
         let request = json!({"type": "query", "id": id, "query": prober.query_with(json!({"max_frames": 1}))});
-        prober.ask("query", &format!("query with the id {:?}", shorten(id, 30)), request)?;
+        prober.queue("query", format!("query with the id {:?}", shorten(id, 30)), request);
     }
     for (index, changes) in likely_refused(prober).into_iter().enumerate() {
         for id in [format!("{index}.50"), format!("Ошибка {index}")] {
             let request = json!({"type": "query", "id": id, "query": prober.query_with(changes.clone())});
-            prober.ask("query", &format!("query that may be refused, with the id {id:?}"), request)?;
+            prober.queue("query", format!("query that may be refused, with the id {id:?}"), request);
         }
     }
+    prober.flush()?;
     // Each is first asked alone, which shows whose frames a reply carries.
     let sizes = [3, 1, 0, 2].map(|max_frames| json!({"max_frames": max_frames}));
     for changes in &sizes {

@@ -42,13 +42,13 @@ fn probe(prober: &mut Prober) -> Step {
     let Some(right) = declared_dimensions(&prober.survey) else { return Ok(()) };
     for length in distinct([right, right.saturating_sub(1), right + 1, 1, right * 2, right / 2, 0], 7) {
         let request = prober.envelope("query", "query", prober.query_with(json!({"embedding": unit_vector(length)})));
-        prober.ask("query", &format!("query with a vector of length {length}"), request)?;
+        prober.queue("query", format!("query with a vector of length {length}"), request);
     }
     // Whatever the frames' vectors are, some cosine with these is negative.
     let even = 1.0 / (right as f64).sqrt();
     for (what, part) in [("positive", even), ("negative", -even)] {
         let request = prober.envelope("query", "query", prober.query_with(json!({"embedding": vec![part; right]})));
-        prober.ask("query", &format!("query with a vector of equal, {what} parts"), request)?;
+        prober.queue("query", format!("query with a vector of equal, {what} parts"), request);
     }
     Ok(())
 }

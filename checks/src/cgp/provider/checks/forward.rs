@@ -3,7 +3,7 @@ use serde_json::{Value, json};
 use super::names::{NAMESPACED, RELATION, observe_codes, observe_relations};
 use crate::cgp::provider::check::Check;
 use crate::cgp::provider::matching::Matched;
-use crate::cgp::provider::prober::Prober;
+use crate::cgp::provider::prober::{Planned, Prober};
 use crate::cgp::wire::{VERSION, first_reply, handshake, parse_digest};
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::rule::CheckInfo;
@@ -36,31 +36,36 @@ fn with_unknown_members(mut request: Value, pointer: &str) -> Value {
     request
 }
 
+fn with_unknown_members_in(place: &str, pointer: &str, request: Value) -> Planned {
+    let (probe, request) = (format!("unknown members in the {place}"), with_unknown_members(request, pointer));
+    Planned { intent: "unknown-members", probe, request }
+}
+
 fn probe(prober: &mut Prober) -> Step {
+    // Each opens with its control: only a difference from that is laid at the unknown member's door.
+    let mut trials = Vec::new();
     for (place, pointer) in [("envelope", ""), ("query", "/query")] {
-        // The control: only a difference from it is laid at the unknown member's door.
-        if !is_served(prober.query(json!({}))?) {
-            continue;
-        }
+        let control = prober.plan_query("query", json!({}));
         let request = prober.envelope("query", "query", prober.query_with(json!({})));
-        prober.ask(
-            "unknown-members",
-            &format!("unknown members in the {place}"),
-            with_unknown_members(request, pointer),
-        )?;
+        trials.push(vec![control, with_unknown_members_in(place, pointer, request)]);
     }
     let signed = prober.survey.served.iter().find(|frame| frame.digest.as_deref().and_then(parse_digest).is_some());
     if let Some(frame) = signed.filter(|_| prober.survey.capability("verify").is_true()) {
         let name = prober.survey.name();
         let payload = json!({"frames": [{"provider_id": name, "frame_id": frame.id, "content_digest": frame.digest}]});
-        let control = prober.envelope("verify", "request", payload.clone());
-        if is_served(prober.ask("control", "verify a served digest", control)?) {
-            for (place, pointer) in
-                [("verify envelope", ""), ("verify request", "/request"), ("frame identity", "/request/frames/0")]
-            {
-                let request = with_unknown_members(prober.envelope("verify", "request", payload.clone()), pointer);
-                prober.ask("unknown-members", &format!("unknown members in the {place}"), request)?;
-            }
+        let mut verify = || prober.envelope("verify", "request", payload.clone());
+        let mut trial = vec![Planned { intent: "control", probe: "verify a served digest".into(), request: verify() }];
+        for (place, pointer) in
+            [("verify envelope", ""), ("verify request", "/request"), ("frame identity", "/request/frames/0")]
+        {
+            trial.push(with_unknown_members_in(place, pointer, verify()));
+        }
+        trials.push(trial);
+    }
+    prober.foresee_all(trials.iter().flatten())?;
+    for mut trial in trials {
+        if is_served(prober.make(trial.remove(0))?) {
+            trial.into_iter().try_for_each(|planned| prober.make(planned).map(drop))?;
         }
     }
     if prober.opening_failed {

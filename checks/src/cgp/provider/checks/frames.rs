@@ -51,7 +51,7 @@ const LONG_TEXT_BYTES: usize = 70_000;
 fn probe(prober: &mut Prober) -> Step {
     for representation in ["full", "compact", "reference"] {
         if prober.survey.capability("representations").strings().any(|declared| declared == representation) {
-            prober.query(json!({"representation_preferences": [representation]}))?;
+            prober.queue_query(json!({"representation_preferences": [representation]}));
         }
     }
     // Its own words match best, which is where scores overflow, and they lead to frames that ours do not.
@@ -59,7 +59,7 @@ fn probe(prober: &mut Prober) -> Step {
     let frames: Vec<_> = first_reply(&plain).get("result").get("frames").items().collect();
     for frame in spread(&frames, 3) {
         let words = ["title", "content"].map(|member| head(frame.get(member).str().unwrap_or("a"), 200));
-        prober.query(saying(&words.join(" ")))?;
+        prober.queue_query(saying(&words.join(" ")));
     }
     let mut unusual = vec![
         saying(AWKWARD_TEXT),
@@ -72,7 +72,8 @@ fn probe(prober: &mut Prober) -> Step {
     unusual.extend(
         (!prober.session.is_http()).then(|| json!({"goal": format!("a long goal{}.", " ".repeat(LONG_TEXT_BYTES))})),
     );
-    unusual.into_iter().try_for_each(|changes| prober.query(changes).map(drop))
+    unusual.into_iter().for_each(|changes| prober.queue_query(changes));
+    Ok(())
 }
 
 fn saying(text: &str) -> Value {

@@ -42,17 +42,24 @@ pub static CHECK: Check = Check {
 /// A process need not answer a second handshake, so that is not waited for long.
 const SECOND_HANDSHAKE: Duration = Duration::from_millis(250);
 
+const VERSIONS: [&str; 6] = [
+    "contextgraph/2.0",
+    VERSION,
+    "contextgraph/1.0-draft",
+    "contextgraph/1.10",
+    "contextgraph/10.0",
+    "contextgraph/0.9",
+];
+
 fn probe(prober: &mut Prober) -> Step {
     if prober.opening_failed {
         first_of_a_process(prober, LATER_MINOR)?;
     }
-    let mut takes_any = first_of_a_process(prober, "contextgraph/2.0")?;
-    let mut takes_more = false;
-    for version in [VERSION, "contextgraph/1.0-draft", "contextgraph/1.10", "contextgraph/10.0", "contextgraph/0.9"] {
-        if prober.session.is_http() {
-            first_of_a_process(prober, version)?;
-            continue;
-        }
+    if prober.session.is_http() {
+        return over_http(prober);
+    }
+    let (mut takes_any, mut takes_more) = (first_of_a_process(prober, VERSIONS[0])?, false);
+    for &version in &VERSIONS[1..] {
         if !prober.session.is_connected() {
             break;
         }
@@ -71,6 +78,18 @@ fn probe(prober: &mut Prober) -> Step {
         } else {
             break;
         }
+    }
+    Ok(())
+}
+
+/// Each request stands alone there, so each handshake is a first one.
+fn over_http(prober: &mut Prober) -> Step {
+    prober.foresee(VERSIONS.iter().map(|version| (&handshake(version)).into()), false)?;
+    for version in VERSIONS {
+        prober.ready()?;
+        let probe = format!("handshake for {version}");
+        let exchange = prober.confirmed(|prober| prober.attempt("handshake", &probe, &[handshake(version)]));
+        prober.commit(exchange);
     }
     Ok(())
 }

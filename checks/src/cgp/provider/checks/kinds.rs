@@ -51,24 +51,25 @@ fn probe(prober: &mut Prober) -> Step {
     let widest = prober.room_for(usize::MAX - 1);
     for (index, kinds) in distinct(sets, 48).into_iter().filter(|set| !set.is_empty()).enumerate() {
         let max_frames = if index == 0 { widest } else { prober.room_for(0) };
-        prober.query(json!({"kinds": kinds, "max_frames": max_frames}))?;
+        prober.queue_query(json!({"kinds": kinds, "max_frames": max_frames}));
     }
     // An anchor must not bring back a frame that the filter excludes.
     for frame in spread(&frames, 3) {
         let other = known.iter().chain(&others).find(|kind| **kind != frame.kind);
         if let (Some(other), Some(anchor)) = (other, frame.anchor()) {
-            prober.query(json!({"kinds": [other], "anchors": [anchor]}))?;
+            prober.queue_query(json!({"kinds": [other], "anchors": [anchor]}));
         }
     }
     prober.in_other_searches(|prober| {
         let best = prober.ranked()[0].kind.clone();
         let other =
             prober.survey.served.iter().map(|frame| frame.kind.as_str()).chain(KINDS).find(|kind| *kind != best);
-        prober.query(json!({"kinds": [other]})).map(drop)
+        prober.queue_query(json!({"kinds": [other]}));
     })?;
     // The control comes first.
-    prober.query(json!({}))?;
-    prober.query(json!({"kinds": []})).map(drop)
+    prober.queue_query(json!({}));
+    prober.queue_query(json!({"kinds": []}));
+    Ok(())
 }
 
 fn observe(matched: &Matched, audit: &mut Audit) {

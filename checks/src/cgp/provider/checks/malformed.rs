@@ -132,8 +132,10 @@ fn inputs(prober: &mut Prober) -> Vec<(&'static str, String, Body)> {
 
 fn probe(prober: &mut Prober) -> Step {
     let mut is_put_off = false;
-    for (intent, what, body) in inputs(prober) {
-        let exchange = with_sentinel(prober, intent, what, body)?;
+    let inputs: Vec<_> = inputs(prober).into_iter().map(|input| (input, sentinel(prober))).collect();
+    prober.foresee(inputs.iter().flat_map(|((.., body), sentinel)| [body.clone(), sentinel.into()]), true)?;
+    for ((intent, what, body), sentinel) in inputs {
+        let exchange = with_sentinel(prober, intent, &what, &body, &sentinel)?;
         is_put_off = exchange.messages().any(|(_, reply)| is_transient(reply.json()));
     }
     // Bad input may have left it unavailable for good, which is then waited for like any outage.
@@ -145,26 +147,35 @@ fn probe(prober: &mut Prober) -> Step {
 
 /// Sends anything at all, and judges only that the provider still answers.
 pub fn survive(prober: &mut Prober, what: String, body: Body) -> Step<Exchange> {
-    with_sentinel(prober, UNKNOWN, what, body)
+    let sentinel = sentinel(prober);
+    with_sentinel(prober, UNKNOWN, &what, &body, &sentinel)
 }
 
-fn with_sentinel(prober: &mut Prober, intent: &str, what: String, body: Body) -> Step<Exchange> {
+fn sentinel(prober: &mut Prober) -> Value {
+    prober.envelope("query", "query", prober.query_with(json!({"max_frames": 1})))
+}
+
+fn with_sentinel(prober: &mut Prober, intent: &str, what: &str, body: &Body, sentinel: &Value) -> Step<Exchange> {
     prober.ready()?;
-    let sentinel = prober.envelope("query", "query", prober.query_with(json!({"max_frames": 1})));
+    let exchange = prober.confirmed(|prober| attempt(prober, intent, what, body, sentinel));
+    Ok(prober.commit(exchange))
+}
+
+fn attempt(prober: &mut Prober, intent: &str, what: &str, body: &Body, sentinel: &Value) -> Exchange {
     let mut exchange = prober.session.exchange(intent, what);
-    let bad = prober.session.send(&mut exchange, body);
+    let bad = prober.session.send(&mut exchange, body.clone());
     if prober.session.is_http() {
         prober.session.wait(&mut exchange, Exchange::all_ended);
         // A request that hangs is silence; what counts is the next one.
         prober.session.link.hang_up(bad);
         exchange.ending = Ending::Settled;
-        let channel = prober.session.send(&mut exchange, &sentinel);
+        let channel = prober.session.send(&mut exchange, sentinel);
         prober.session.wait(&mut exchange, |exchange| exchange.has_ended(channel));
     } else {
-        prober.session.send(&mut exchange, &sentinel);
+        prober.session.send(&mut exchange, sentinel);
         await_sentinel(prober, &mut exchange);
     }
-    Ok(prober.commit(exchange))
+    exchange
 }
 
 fn await_sentinel(prober: &mut Prober, exchange: &mut Exchange) {

@@ -30,7 +30,8 @@ pub fn probe(prober: &mut Prober) -> Step {
     let sample: Vec<_> = spread(&digests, SAMPLE).copied().collect();
     let Some(&(id, digest)) = sample.last() else {
         prober.session.pass_over(None, SkipReason::nothing_to_judge("no frame has a content_digest"));
-        return served.first().map_or(Ok(()), |frame| probe_without_digests(prober, &frame.id));
+        served.iter().take(1).for_each(|frame| probe_without_digests(prober, &frame.id));
+        return Ok(());
     };
     let name = prober.survey.name().to_owned();
     let own = |id: &str, digest: &str| of(&name, id, digest);
@@ -65,21 +66,22 @@ pub fn probe(prober: &mut Prober) -> Step {
         ("an identity without a digest, then a served one", vec![bare(sample[0].0), current.clone()]),
         ("a served digest, again", vec![current]),
     ];
-    requests.into_iter().try_for_each(|(what, frames)| ask(prober, what, frames))
+    requests.into_iter().for_each(|(what, frames)| queue(prober, what, frames));
+    Ok(())
 }
 
 fn of(provider: &str, id: &str, digest: &str) -> Value {
     json!({"provider_id": provider, "frame_id": id, "content_digest": digest})
 }
 
-fn probe_without_digests(prober: &mut Prober, id: &str) -> Step {
+fn probe_without_digests(prober: &mut Prober, id: &str) {
     let name = prober.survey.name().to_owned();
     let stranger = of(&name, UNSERVED, &digest(b""));
-    ask(prober, "a frame never served", vec![stranger])?;
-    ask(prober, "an identity without a digest", vec![json!({"provider_id": name, "frame_id": id})])
+    queue(prober, "a frame never served", vec![stranger]);
+    queue(prober, "an identity without a digest", vec![json!({"provider_id": name, "frame_id": id})]);
 }
 
-fn ask(prober: &mut Prober, what: &str, frames: Vec<Value>) -> Step {
+fn queue(prober: &mut Prober, what: &str, frames: Vec<Value>) {
     let request = prober.envelope("verify", "request", json!({"frames": frames}));
-    prober.ask("verify", &format!("verify {what}"), request).map(drop)
+    prober.queue("verify", format!("verify {what}"), request);
 }

@@ -9,6 +9,7 @@ use crate::engine::skip::SkipReason;
 use crate::jsonrpc::faults::with_error;
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::Caller;
+use crate::jsonrpc::server::planned::Planned;
 use crate::jsonrpc::wire::notification;
 use crate::mcp::server::check::Check;
 use crate::mcp::server::prober::Prober;
@@ -33,15 +34,18 @@ pub static CHECK: Check = Check {
 };
 
 fn probe(prober: &mut Prober) -> Step {
-    for (intent, what, params) in [
+    let planned = [
         ("cancel", "cancelling an unknown request", json!({"requestId": "inspect-never-sent"})),
         ("cancel", "cancelling a finished request", json!({"requestId": 2, "reason": "too late"})),
         ("bad-cancel", "a malformed cancellation", json!({"requestId": {"not": "an id"}})),
-    ] {
-        if prober
-            .with_sentinel(intent, what, (&notification("notifications/cancelled", params)).into(), Duration::ZERO)?
-            .is_broken()
-        {
+    ]
+    .map(|(intent, what, params)| {
+        Planned::new(intent, what, &notification("notifications/cancelled", params))
+            .followed_by(prober.sentinel(), Duration::ZERO)
+    });
+    prober.foresee(&planned)?;
+    for one in &planned {
+        if prober.make(one)?.is_broken() {
             break;
         }
     }

@@ -38,17 +38,20 @@ pub static CHECK: Check = Check {
 };
 
 fn probe(prober: &mut Prober) -> Step {
+    let mut planned = Vec::new();
     for list in &LISTS {
         if !prober.survey.declares(list.capability) {
-            prober.call("undeclared", &format!("{}, which is not declared", list.method), list.method, json!({}))?;
+            let what = format!("{}, which is not declared", list.method);
+            planned.push(prober.plan("undeclared", &what, list.method, json!({})));
         }
     }
     if !prober.survey.declares("completions") {
         for params in completion_requests(&prober.survey).into_iter().take(4) {
-            prober.call("undeclared", "completion/complete, which is not declared", "completion/complete", params)?;
+            let what = "completion/complete, which is not declared";
+            planned.push(prober.plan("undeclared", what, "completion/complete", params));
         }
     }
-    Ok(())
+    prober.make_all(&planned)
 }
 
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {

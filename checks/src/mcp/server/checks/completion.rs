@@ -57,16 +57,21 @@ pub fn completion_requests(survey: &Survey) -> Vec<Value> {
 
 fn probe(prober: &mut Prober) -> Step {
     let (requests, mut always_fails) = (completion_requests(&prober.survey), true);
-    for params in &requests {
-        let what = format!("completing {}", params["argument"]["name"]);
-        let exchange = prober.call("complete", &what, "completion/complete", params.clone())?;
+    let mut plan = |intent, what: &str, params| prober.plan(intent, what, "completion/complete", params);
+    let listed =
+        |params: &Value| plan("complete", &format!("completing {}", params["argument"]["name"]), params.clone());
+    let mut planned: Vec<_> = requests.iter().map(listed).collect();
+    let unknown = params(json!({"type": "ref/prompt", "name": prompts::UNLISTED}), "topic");
+    planned.push(plan("unknown-completion", "completing an unknown prompt", unknown));
+    prober.foresee(&planned)?;
+    for one in &planned[..requests.len()] {
+        let exchange = prober.make(one)?;
         always_fails &= reply_to(&exchange).get("error").get("code").integer() == Some(INTERNAL_ERROR);
     }
     if let Some(params) = requests.first().filter(|_| always_fails) {
         prober.call("complete-last", "every completion", "completion/complete", params.clone())?;
     }
-    let unknown = params(json!({"type": "ref/prompt", "name": prompts::UNLISTED}), "topic");
-    prober.call("unknown-completion", "completing an unknown prompt", "completion/complete", unknown).map(drop)
+    prober.make(&planned[requests.len()]).map(drop)
 }
 
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {

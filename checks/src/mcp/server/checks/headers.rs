@@ -5,10 +5,10 @@ use crate::engine::judge::Audit;
 use crate::engine::rule::CheckInfo;
 use crate::engine::session::Step;
 use crate::engine::skip::SkipReason;
-use crate::engine::transcript::RequestHead;
 use crate::jsonrpc::faults::outcome_fault;
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::Caller;
+use crate::jsonrpc::server::planned::Planned;
 use crate::jsonrpc::wire;
 use crate::jsonrpc::wire::METHOD_NOT_FOUND;
 use crate::mcp::observe::statuses::{self, BUFFERING, RELATED, STATUS, reply_fault};
@@ -45,15 +45,14 @@ pub static CHECK: Check = Check {
     expect: &[expect],
 };
 
-fn contradict(prober: &mut Prober, method: &str, params: &Value, name: &str, value: Option<&str>) -> Step {
+fn contradict(prober: &mut Prober, method: &str, params: &Value, name: &str, value: Option<&str>) -> Planned {
     let what = value.map_or(format!("{method} without {name}"), |value| format!("{method} with {name}: {value}"));
-    let request = prober.request(method, params.clone());
-    prober.ask_with("bad-header", &what, &request, |head| head.headers.set(name, value)).map(drop)
+    prober.plan("bad-header", &what, method, params.clone()).with_header(name, value)
 }
 
-fn with_encoded(prober: &mut Prober, method: &str, params: Value, name: &str, value: &str) -> Step {
-    let (request, what) = (prober.request(method, params), format!("{method} with an encoded {name}"));
-    prober.ask_with("encoded-header", &what, &request, |head| head.headers.set(name, Some(&encoded(value)))).map(drop)
+fn with_encoded(prober: &mut Prober, method: &str, params: Value, name: &str, value: &str) -> Planned {
+    let what = format!("{method} with an encoded {name}");
+    prober.plan("encoded-header", &what, method, params).with_header(name, Some(&encoded(value)))
 }
 
 fn probe(prober: &mut Prober) -> Step {
@@ -65,8 +64,9 @@ fn probe(prober: &mut Prober) -> Step {
     ];
     // A server that also has old clients may take a request without a version for one of theirs.
     wrong.extend((!prober.detection.may_be_legacy).then_some(("mcp-protocol-version", None)));
+    let mut planned = Vec::new();
     for (name, value) in wrong {
-        contradict(prober, "server/discover", &Value::Null, name, value)?;
+        planned.push(contradict(prober, "server/discover", &Value::Null, name, value));
     }
     // The names are of nothing that exists, so a server that skips the check still runs nothing.
     let named = [
@@ -80,22 +80,23 @@ fn probe(prober: &mut Prober) -> Step {
         }
         let params = json!({member: name});
         for value in [None, Some("inspect_other".into()), Some(name.to_uppercase()), Some(encoded("inspect_other"))] {
-            contradict(prober, method, &params, "mcp-name", value.as_deref())?;
+            planned.push(contradict(prober, method, &params, "mcp-name", value.as_deref()));
         }
-        with_encoded(prober, method, params, "mcp-name", name)?;
+        planned.push(with_encoded(prober, method, params, "mcp-name", name));
     }
     for (tool, arguments) in prober.allowed.clone() {
         let params = json!({"name": tool["name"], "arguments": arguments});
         let sent = prober.head(&(&wire::request(0, "tools/call", params.clone())).into()).unwrap_or_default();
         for (name, value) in sent.headers.0.iter().filter(|(name, _)| name.starts_with("mcp-param-")).take(2) {
             for wrong in [None, Some("77701")] {
-                contradict(prober, "tools/call", &params, name, wrong)?;
+                planned.push(contradict(prober, "tools/call", &params, name, wrong));
             }
             if !value.starts_with("=?base64?") {
-                with_encoded(prober, "tools/call", params.clone(), name, value)?;
+                planned.push(with_encoded(prober, "tools/call", params.clone(), name, value));
             }
         }
     }
+    prober.make_all(&planned)?;
     if prober.detection.may_be_legacy {
         prober
             .session
@@ -106,11 +107,9 @@ fn probe(prober: &mut Prober) -> Step {
         let (channel, _) = bodiless(prober, "old-method", method, prober.session_head(method))?;
         prober.session.link.hang_up(channel);
     }
-    let request = prober.sentinel();
-    let stale = |head: &mut RequestHead| {
-        ["mcp-session-id", "last-event-id"].iter().for_each(|name| head.headers.set(name, Some("inspect-stale")))
-    };
-    prober.ask_with("bad-old-headers", "a request with a session id", &request, stale).map(drop)
+    let (planned, stale) =
+        (prober.plan_sentinel("bad-old-headers", "a request with a session id"), Some("inspect-stale"));
+    prober.make(&planned.with_header("mcp-session-id", stale).with_header("last-event-id", stale)).map(drop)
 }
 
 fn expect(_: &Survey, matched: &Matched, audit: &mut Audit) {

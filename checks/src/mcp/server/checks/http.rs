@@ -4,9 +4,9 @@ use crate::engine::body::Body;
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::rule::CheckInfo;
 use crate::engine::session::Step;
-use crate::engine::transcript::Exchange;
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::server::planned::Planned;
 use crate::mcp::observe::http::{self, ACCEPTED, CONTENT_TYPE, EVENT_IDS, GET, PRIMED, STREAM_ENDS};
 use crate::mcp::server::check::{Check, bodiless, first_status, status_fault};
 use crate::mcp::server::prober::Prober;
@@ -38,26 +38,25 @@ pub static CHECK: Check = Check {
 
 pub const FOREIGN_ORIGINS: [&str; 2] = ["https://rebound.invalid", "http://localhost.rebound.invalid"];
 
-pub fn from_origin(prober: &mut Prober, origin: &str) -> Step<Exchange> {
-    let (request, what) = (prober.sentinel(), format!("a request from the origin {origin}"));
-    prober.ask_with("bad-origin", &what, &request, |head| head.headers.set("origin", Some(origin)))
+pub fn from_origin(prober: &mut Prober, origin: &str) -> Planned {
+    prober
+        .plan_sentinel("bad-origin", format!("a request from the origin {origin}"))
+        .with_header("origin", Some(origin))
 }
 
 fn probe(prober: &mut Prober) -> Step {
-    let mut checks_origin = false;
-    for origin in FOREIGN_ORIGINS {
-        checks_origin |= !reply_to(&from_origin(prober, origin)?).get("result").exists();
+    let (foreign, mut checks_origin) = (FOREIGN_ORIGINS.map(|origin| from_origin(prober, origin)), false);
+    prober.foresee(&foreign)?;
+    for one in &foreign {
+        checks_origin |= !reply_to(&prober.make(one)?).get("result").exists();
     }
     if checks_origin {
-        let request = prober.sentinel();
-        prober.ask_with("bad-host", "a request whose foreign Origin is also its Host", &request, |head| {
-            head.headers.set("origin", Some("http://rebound.invalid"));
-            head.headers.set("host", Some("rebound.invalid"));
-        })?;
-        let request = prober.sentinel();
-        prober.ask_with("bad-null-origin", "a request from the origin null", &request, |head| {
-            head.headers.set("origin", Some("null"))
-        })?;
+        let rebound = prober.plan_sentinel("bad-host", "a request whose foreign Origin is also its Host");
+        let null = prober.plan_sentinel("bad-null-origin", "a request from the origin null");
+        prober.make_all(&[
+            rebound.with_header("origin", Some("http://rebound.invalid")).with_header("host", Some("rebound.invalid")),
+            null.with_header("origin", Some("null")),
+        ])?;
     }
     if !prober.survey.has(Feature::GetStreams) {
         return Ok(());

@@ -32,8 +32,9 @@ pub static CHECK: Check = Check {
 };
 
 fn probe(prober: &mut Prober) -> Step {
-    // The most talkative level comes last, and stays.
+    // The most talkative level comes last and alone, so that it stays.
     let levels = ["emergency", "alert", "critical", "error", "warning", "notice", "info", "debug"];
+    let mut planned = Vec::new();
     for (intent, level) in
         [("unknown-level", "inspect-loud")].into_iter().chain(levels.map(|level| ("set-level", level)))
     {
@@ -42,9 +43,9 @@ fn probe(prober: &mut Prober) -> Step {
         } else {
             ("logging/setLevel", json!({"level": level}))
         };
-        prober.call(intent, &format!("{method} with the level {level}"), method, params)?;
+        planned.push(prober.plan(intent, &format!("{method} with the level {level}"), method, params));
     }
-    Ok(())
+    planned.chunks(levels.len()).try_for_each(|together| prober.make_all(together))
 }
 
 fn expect(_: &Survey, matched: &Matched, audit: &mut Audit) {

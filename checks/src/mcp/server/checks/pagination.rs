@@ -43,29 +43,27 @@ pub static CHECK: Check = Check {
 };
 
 fn probe(prober: &mut Prober) -> Step {
+    let mut planned = Vec::new();
     for (index, list) in LISTS.iter().enumerate() {
         if prober.survey.lists[index].pages.is_empty() {
             continue;
         }
         let method = list.method;
         if let Some(cursor) = prober.survey.lists[index].second_cursor.clone() {
-            prober.call("same-cursor", &format!("{method}, page 2 again"), method, json!({"cursor": cursor}))?;
+            let what = format!("{method}, page 2 again");
+            planned.push(prober.plan("same-cursor", &what, method, json!({"cursor": cursor})));
         }
-        prober.call(
-            "unknown-cursor",
-            &format!("{method} with a cursor that it never gave"),
-            method,
-            json!({"cursor": "!inspect: no such cursor!"}),
-        )?;
+        let what = format!("{method} with a cursor that it never gave");
+        planned.push(prober.plan("unknown-cursor", &what, method, json!({"cursor": "!inspect: no such cursor!"})));
         // Over HTTP an announcement may wait for a stream that is not open.
         if !prober.session.is_http()
             && !prober.survey.has(Feature::Listening)
             && prober.survey.capability(list.capability).get("listChanged").is_true()
         {
-            prober.call("relist", &format!("{method} again"), method, json!({}))?;
+            planned.push(prober.plan("relist", &format!("{method} again"), method, json!({})));
         }
     }
-    Ok(())
+    prober.make_all(&planned)
 }
 
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {

@@ -46,22 +46,33 @@ pub fn required_arguments(prompt: &Value) -> Value {
 }
 
 fn probe(prober: &mut Prober) -> Step {
-    let (started, mut has_omitted) = (prober.session.link.now(), false);
-    for prompt in prober.survey.prompts().sample(SAMPLE) {
-        let (name, arguments) = (&prompt["name"], required_arguments(&prompt));
-        let (what, takes_some) = (format!("the prompt {name}"), arguments != json!({}));
-        let fetched = prober.call("get-prompt", &what, "prompts/get", json!({"name": name, "arguments": arguments}))?;
-        if takes_some {
+    let (started, mut has_omitted, mut planned) = (prober.session.link.now(), false, Vec::new());
+    let prompts = prober.survey.prompts().sample(SAMPLE);
+    let mut plan = |intent, what: &str, params| planned.push(prober.plan(intent, what, "prompts/get", params));
+    for prompt in &prompts {
+        let (name, arguments) = (&prompt["name"], required_arguments(prompt));
+        plan("get-prompt", &format!("the prompt {name}"), json!({"name": name, "arguments": arguments}));
+        if arguments != json!({}) {
             let params = json!({"name": name, "arguments": {}});
-            prober.call("refused-prompt", &format!("{what} without its arguments"), "prompts/get", params)?;
-        } else if reply_to(&fetched).get("result").exists() && !std::mem::replace(&mut has_omitted, true) {
-            prober.call("omitted", &format!("{what} without `arguments`"), "prompts/get", json!({"name": name}))?;
-        }
-        if is_overdue(prober, started) {
-            break;
+            plan("refused-prompt", &format!("the prompt {name} without its arguments"), params);
         }
     }
-    prober.call("refused-prompt", "an unknown prompt", "prompts/get", json!({"name": UNLISTED})).map(drop)
+    plan("refused-prompt", "an unknown prompt", json!({"name": UNLISTED}));
+    prober.foresee(&planned)?;
+    let (unknown, listed) = planned.split_last().expect("it was just planned");
+    for (place, one) in listed.iter().enumerate() {
+        let (params, is_fetch) = (one.body.json().get("params"), one.intent == "get-prompt");
+        if is_fetch && place > 0 && is_overdue(prober, started) {
+            break;
+        }
+        let has_result = reply_to(&prober.make(one)?).get("result").exists();
+        let takes_none = is_fetch && params.get("arguments").members().next().is_none();
+        if has_result && takes_none && !std::mem::replace(&mut has_omitted, true) {
+            let what = format!("{} without `arguments`", one.probe);
+            prober.call("omitted", &what, "prompts/get", json!({"name": params.get("name").to_value()}))?;
+        }
+    }
+    prober.make(unknown).map(drop)
 }
 
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {

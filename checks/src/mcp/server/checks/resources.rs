@@ -7,6 +7,7 @@ use crate::engine::session::Step;
 use crate::jsonrpc::faults::{expect_code, failure_fault, outcome_fault};
 use crate::jsonrpc::matching::{Call, Matched};
 use crate::jsonrpc::server::caller::{Caller, reply_to};
+use crate::jsonrpc::server::planned::Planned;
 use crate::jsonrpc::wire::{INTERNAL_ERROR, INVALID_PARAMS, METHOD_NOT_FOUND};
 use crate::mcp::observe::failures::is_miss;
 use crate::mcp::server::check::{Check, is_overdue};
@@ -52,11 +53,14 @@ const TEMPLATES: usize = 6;
 const MAX_WALKS: usize = 3;
 pub const UNLISTED: &str = "inspect-missing://no/such/resource";
 
-/// The error code, if any.
-fn read(prober: &mut Prober, intent: &str, uri: &str, token: usize) -> Step<Option<i128>> {
+fn plan_read(prober: &mut Prober, intent: &str, uri: &str, token: usize) -> Planned {
     let params = json!({"uri": uri, "_meta": {"progressToken": format!("{intent}-{token}")}});
-    let exchange = prober.call(intent, &format!("reading {uri}"), "resources/read", params)?;
-    Ok(reply_to(&exchange).get("error").get("code").integer())
+    prober.plan(intent, &format!("reading {uri}"), "resources/read", params)
+}
+
+fn read(prober: &mut Prober, intent: &str, uri: &str, token: usize) -> Step {
+    let planned = plan_read(prober, intent, uri, token);
+    prober.make(&planned).map(drop)
 }
 
 fn is_unknown(code: Option<i128>) -> bool {
@@ -78,10 +82,10 @@ pub fn readable<'r>(prober: &Prober, resources: &'r [Value]) -> Vec<&'r str> {
 fn probe(prober: &mut Prober) -> Step {
     let resources = prober.survey.resources().sample(SAMPLE);
     let uris = readable(prober, &resources);
-    read_listed(prober, &uris)?;
+    let mut planned: Vec<_> = (0..).zip(&uris).map(|(index, uri)| plan_read(prober, "read", uri, index)).collect();
     let templates = prober.survey.templates().names();
     for (index, template) in spread(&templates, TEMPLATES).filter(|template| is_served(template)).enumerate() {
-        read(prober, "read-template", &expanded(template), index)?;
+        planned.push(plan_read(prober, "read-template", &expanded(template), index));
     }
     if !templates.iter().any(|template| template.starts_with('{')) {
         let mut missing = vec![("missing-resource", "a resource that does not exist", UNLISTED.to_owned())];
@@ -90,9 +94,12 @@ fn probe(prober: &mut Prober) -> Step {
         missing.extend(uris.first().map(|uri| ("missing-sibling", "an unlisted URI of its own scheme", sibling(uri))));
         missing.push(("invalid-uri", "text that is not a URI", "not a uri".into()));
         for (intent, what, uri) in missing {
-            prober.call(intent, &format!("reading {what}"), "resources/read", json!({"uri": uri}))?;
+            planned.push(prober.plan(intent, &format!("reading {what}"), "resources/read", json!({"uri": uri})));
         }
     }
+    prober.foresee(&planned)?;
+    read_listed(prober, &uris, &planned)?;
+    planned[uris.len()..].iter().try_for_each(|one| prober.make(one).map(drop))?;
     if let Some(uri) = uris.first().filter(|_| {
         !prober.survey.has(Feature::Listening) && prober.survey.capability("resources").get("subscribe").is_true()
     }) {
@@ -103,10 +110,10 @@ fn probe(prober: &mut Prober) -> Step {
     Ok(())
 }
 
-fn read_listed(prober: &mut Prober, uris: &[&str]) -> Step {
+fn read_listed(prober: &mut Prober, uris: &[&str], planned: &[Planned]) -> Step {
     let (started, mut walks, mut codes) = (prober.session.link.now(), 0, Vec::new());
     for (index, uri) in uris.iter().enumerate() {
-        let code = read(prober, "read", uri, index)?;
+        let code = reply_to(&prober.make(&planned[index])?).get("error").get("code").integer();
         codes.push(code);
         if is_unknown(code) && prober.survey.resources().was_announced && walks < MAX_WALKS {
             walks += 1;

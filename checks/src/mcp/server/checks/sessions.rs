@@ -5,6 +5,7 @@ use crate::engine::session::Step;
 use crate::engine::skip::SkipReason;
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::Caller;
+use crate::jsonrpc::server::planned::Planned;
 use crate::mcp::observe::sessions::{self, ID, UNGUESSABLE};
 use crate::mcp::server::check::{Check, bodiless, first_status, status_fault};
 use crate::mcp::server::prober::Prober;
@@ -40,9 +41,8 @@ pub static CHECK: Check = Check {
     expect: &[expect],
 };
 
-fn with_header(prober: &mut Prober, intent: &str, what: &str, name: &str, value: Option<&str>) -> Step {
-    let request = prober.sentinel();
-    prober.ask_with(intent, what, &request, |head| head.headers.set(name, value)).map(drop)
+fn with_header(prober: &mut Prober, intent: &str, what: &str, name: &str, value: Option<&str>) -> Planned {
+    prober.plan_sentinel(intent, what).with_header(name, value)
 }
 
 fn ends_session(prober: &mut Prober, intent: &str, origin: Option<&str>) -> Step<bool> {
@@ -54,24 +54,25 @@ fn ends_session(prober: &mut Prober, intent: &str, origin: Option<&str>) -> Step
 }
 
 fn probe(prober: &mut Prober) -> Step {
+    let (mut planned, header) = (Vec::new(), "mcp-protocol-version");
     if prober.survey.has(Feature::AgreedVersionHeader) {
         for version in ["1999-01-01", "2099-01-01", "not-a-version"] {
-            with_header(
-                prober,
-                "bad-version-header",
-                &format!("the version header {version}"),
-                "mcp-protocol-version",
-                Some(version),
-            )?;
+            let what = format!("the version header {version}");
+            planned.push(with_header(prober, "bad-version-header", &what, header, Some(version)));
         }
-        with_header(
+        planned.push(with_header(
             prober,
             "bad-no-version-header",
             "a request without the version header",
-            "mcp-protocol-version",
+            header,
             None,
-        )?;
+        ));
     }
+    prober.ready()?;
+    if prober.session_id.is_some() {
+        planned.push(with_header(prober, "bad-no-session", "a request without the session id", "mcp-session-id", None));
+    }
+    prober.make_all(&planned)?;
     prober.ready()?;
     if prober.session_id.is_none() {
         [&ID, &UNGUESSABLE, &REQUIRED, &ENDED]
@@ -79,7 +80,6 @@ fn probe(prober: &mut Prober) -> Step {
             .for_each(|rule| prober.session.pass_over(Some(rule), SkipReason::not_declared("a session id")));
         return Ok(());
     }
-    with_header(prober, "bad-no-session", "a request without the session id", "mcp-session-id", None)?;
     if !ends_session(prober, "bad-origin-delete", Some(FOREIGN_ORIGINS[0]))? && !ends_session(prober, "delete", None)? {
         prober
             .session

@@ -4,6 +4,7 @@ use crate::engine::rule::CheckInfo;
 use crate::engine::session::Step;
 use crate::engine::skip::SkipReason;
 use crate::jsonrpc::matching::Matched;
+use crate::jsonrpc::server::caller::Caller;
 use crate::mcp::observe::sse::{self, MESSAGE_EVENTS};
 use crate::mcp::server::check::{Check, bodiless};
 use crate::mcp::server::prober::Prober;
@@ -34,7 +35,8 @@ fn probe(prober: &mut Prober) -> Step {
     head.headers.set("origin", Some(FOREIGN_ORIGINS[0]));
     let (channel, _) = bodiless(prober, "bad-origin", &format!("GET from the origin {}", FOREIGN_ORIGINS[0]), head)?;
     prober.session.link.hang_up(channel);
-    from_origin(prober, FOREIGN_ORIGINS[0]).map(drop)
+    let foreign = from_origin(prober, FOREIGN_ORIGINS[0]);
+    prober.make(&foreign).map(drop)
 }
 
 fn expect(survey: &Survey, matched: &Matched, audit: &mut Audit) {

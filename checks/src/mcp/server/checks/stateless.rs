@@ -7,6 +7,7 @@ use crate::engine::transcript::Entry;
 use crate::jsonrpc::faults::{expect_code, failure_fault, outcome_in_words};
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::server::caller::Caller;
+use crate::jsonrpc::server::planned::Planned;
 use crate::jsonrpc::wire::INVALID_PARAMS;
 use crate::mcp::observe::stateless::{
     self, EXTENSION_ID, INPUT_REQUIRED, LEGACY_CODE, RESERVED_CODE, RESULT_TYPE, SERVER_INFO,
@@ -74,10 +75,10 @@ fn without(prober: &mut Prober, method: &str, member: &str) -> Value {
 
 fn probe(prober: &mut Prober) -> Step {
     let anonymous = without(prober, "server/discover", "clientInfo");
-    prober.ask("discover", "server/discover without clientInfo", &anonymous)?;
+    let mut planned = vec![Planned::new("discover", "server/discover without clientInfo", &anonymous)];
     let listing = LISTS.iter().find(|list| prober.survey.declares(list.capability)).map(|list| list.method);
     for method in ["server/discover"].into_iter().chain(listing) {
-        prober.unsupported_version("after valid requests", method)?;
+        planned.push(prober.unsupported_version("after valid requests", method));
         // A server of both eras may take a request without a version for an old client's.
         for member in ["clientCapabilities", "protocolVersion"].into_iter().take(if prober.detection.may_be_legacy {
             1
@@ -85,9 +86,10 @@ fn probe(prober: &mut Prober) -> Step {
             2
         }) {
             let request = without(prober, method, member);
-            prober.ask("missing-meta", &format!("{method} without {member}"), &request)?;
+            planned.push(Planned::new("missing-meta", format!("{method} without {member}"), &request));
         }
     }
+    prober.make_all(&planned)?;
     if prober.survey.declares("tools") {
         let other = json!({"_meta": {format!("{META}clientInfo"): {"name": "another-client", "version": "1"}}});
         prober.call("other-client", "tools/list for another client", "tools/list", other)?;

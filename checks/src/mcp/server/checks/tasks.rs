@@ -53,6 +53,7 @@ fn has(survey: &Survey, operation: &str) -> bool {
 
 fn probe(prober: &mut Prober) -> Step {
     let runs_tools = prober.survey.capability("tasks").get("requests").get("tools").get("call").is_set();
+    let mut planned = Vec::new();
     for (method, applies, params) in [
         ("tasks/get", runs_tools, json!({"taskId": "inspect-no-such-task"})),
         ("tasks/result", runs_tools, json!({"taskId": "inspect-no-such-task"})),
@@ -60,9 +61,10 @@ fn probe(prober: &mut Prober) -> Step {
         ("tasks/list", has(&prober.survey, "list"), json!({"cursor": "inspect-no-such-cursor"})),
     ] {
         if applies {
-            prober.call("unknown-task", &format!("{method} with {params}"), method, params)?;
+            planned.push(prober.plan("unknown-task", &format!("{method} with {params}"), method, params));
         }
     }
+    prober.make_all(&planned)?;
     let allowed = prober.allowed.clone();
     if allowed.is_empty() {
         let reason = no_call_allowed(&prober.settings);

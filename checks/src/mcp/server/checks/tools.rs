@@ -35,15 +35,13 @@ pub static CHECK: Check = Check {
 pub const UNLISTED: &str = "inspect_no_such_tool";
 
 fn probe(prober: &mut Prober) -> Step {
+    let mut planned = Vec::new();
     if !prober.survey.tools().has(UNLISTED) {
-        prober.call(
-            "unknown-tool",
-            "a call of an unknown tool",
-            "tools/call",
-            json!({"name": UNLISTED, "arguments": {}}),
-        )?;
+        let params = json!({"name": UNLISTED, "arguments": {}});
+        planned.push(prober.plan("unknown-tool", "a call of an unknown tool", "tools/call", params));
     }
-    prober.call("nameless-call", "a call without a name", "tools/call", json!({"arguments": {}})).map(drop)
+    planned.push(prober.plan("nameless-call", "a call without a name", "tools/call", json!({"arguments": {}})));
+    prober.make_all(&planned)
 }
 
 fn expect(_: &Survey, matched: &Matched, audit: &mut Audit) {

@@ -1,0 +1,45 @@
+//! Requests that are written down before they are made, so that they can go ahead.
+
+use serde_json::Value;
+
+use super::prober::{Planned, Prober};
+use crate::engine::body::Body;
+use crate::engine::session::Step;
+use crate::engine::transcript::Exchange;
+
+impl Prober<'_, '_> {
+    /// Says which messages are coming.
+    pub(super) fn foresee(&mut self, bodies: impl Iterator<Item = Body>, may_crash: bool) -> Step {
+        if self.session.may_send_ahead() {
+            self.ready()?;
+            let head = self.session.plain_head();
+            self.session.foresee(bodies.map(|body| (body, head.clone())).collect(), may_crash);
+        }
+        Ok(())
+    }
+
+    pub(super) fn foresee_all<'p>(&mut self, planned: impl IntoIterator<Item = &'p Planned>) -> Step {
+        self.foresee(planned.into_iter().map(|one| (&one.request).into()), false)
+    }
+
+    pub(super) fn make(&mut self, Planned { intent, probe, request }: Planned) -> Step<Exchange> {
+        self.ask(intent, &probe, request)
+    }
+
+    /// Puts a request whose answer no other depends on at the end of the agenda.
+    pub(super) fn queue(&mut self, intent: &'static str, probe: String, request: Value) {
+        self.agenda.push(Planned { intent, probe, request });
+    }
+
+    /// Makes the requests of the agenda, in their order. Returns the exchange of the last.
+    pub(super) fn flush(&mut self) -> Step<Option<Exchange>> {
+        let agenda = std::mem::take(&mut self.agenda);
+        if agenda.len() > 1 {
+            self.foresee_all(&agenda)?;
+        }
+        agenda.into_iter().try_fold(None, |earlier, planned| {
+            drop::<Option<Exchange>>(earlier);
+            self.make(planned).map(Some)
+        })
+    }
+}

@@ -1,0 +1,65 @@
+//! A probe that is written down before it is made, so that its requests can go ahead.
+
+use std::time::Duration;
+
+use serde_json::Value;
+
+use crate::engine::body::Body;
+use crate::engine::transcript::RequestHead;
+use crate::jsonrpc::wire::is_malformed;
+
+/// Added to the id of a request that is made again: an id is used once.
+const REPEATED_IDS: i128 = 1_000_000;
+
+type Edit = Box<dyn Fn(&mut RequestHead)>;
+
+pub struct Planned {
+    pub(crate) intent: String,
+    pub(crate) probe: String,
+    pub(crate) body: Body,
+    /// Follows a body that may get no answer.
+    pub(crate) sentinel: Option<Body>,
+    /// How long an answer to the body may still come after the sentinel's.
+    pub(crate) grace: Duration,
+    edits: Vec<Edit>,
+}
+
+impl Planned {
+    pub(crate) fn new(intent: &str, probe: impl Into<String>, body: impl Into<Body>) -> Self {
+        let (intent, probe, body) = (intent.into(), probe.into(), body.into());
+        Self { intent, probe, body, sentinel: None, grace: Duration::ZERO, edits: Vec::new() }
+    }
+
+    pub(crate) fn followed_by(self, sentinel: Value, grace: Duration) -> Self {
+        Self { sentinel: Some((&sentinel).into()), grace, ..self }
+    }
+
+    /// Changes the HTTP head that the body is due.
+    pub(crate) fn with_head(mut self, edit: impl Fn(&mut RequestHead) + 'static) -> Self {
+        self.edits.push(Box::new(edit));
+        self
+    }
+
+    /// Replaces a header, or removes it.
+    pub(crate) fn with_header(self, name: &str, value: Option<&str>) -> Self {
+        let (name, value) = (name.to_owned(), value.map(str::to_owned));
+        self.with_head(move |head| head.headers.set(&name, value.as_deref()))
+    }
+
+    pub(super) fn edited(&self, mut head: Option<RequestHead>) -> Option<RequestHead> {
+        head.iter_mut().for_each(|head| self.edits.iter().for_each(|edit| edit(head)));
+        head
+    }
+}
+
+/// The same message for a second try. An id that is itself what the probe tries stays.
+pub(super) fn repeated(body: &Body) -> Body {
+    match body.json().get("id").integer().filter(|id| (1..REPEATED_IDS).contains(id) && !is_malformed(body)) {
+        Some(id) => {
+            let mut request = body.json().to_value();
+            request["id"] = ((id + REPEATED_IDS) as u64).into();
+            (&request).into()
+        }
+        None => body.clone(),
+    }
+}
