@@ -1,5 +1,6 @@
 //! Runs vector suites and scripts against targets.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::ops::Range;
 use std::path::{Path, PathBuf};
@@ -13,7 +14,7 @@ use inspect_checks::vectors::diff::Pair;
 use inspect_checks::vectors::formats::{self, native::Draft};
 use inspect_checks::vectors::script::Script;
 use inspect_checks::vectors::source::{Document, Folder};
-use inspect_checks::vectors::{Case, Choice, Format, Malformed, Outcome, Suite};
+use inspect_checks::vectors::{Case, Choice, Format, Malformed, Outcome, Packed, Suite};
 use inspect_checks::{FullReport, Options, Report};
 use serde_json::Value;
 
@@ -35,6 +36,12 @@ impl From<Malformed> for Error {
 pub fn load_pinned(path: &Path) -> Result<Suite, Error> {
     let suite = formats::load(path)?;
     suite.broken_pin().map_or(Ok(suite), |cause| Err(problem(path, cause)))
+}
+
+/// The same in little memory.
+pub fn load_packed(path: &Path) -> Result<Packed, Error> {
+    let suite = formats::load_packed(path)?;
+    suite.outline.broken_pin().map_or(Ok(suite), |cause| Err(problem(path, cause)))
 }
 
 fn folder_of(suite: &Path) -> Folder {
@@ -73,10 +80,35 @@ pub fn run_suite(
     observer: &mut dyn Observer,
     keep: &mut dyn FnMut(&Case, Outcome),
 ) -> Result<FullReport, Error> {
+    run_cases(suite, &|case| Cow::Borrowed(case), choice, target, options, observer, keep)
+}
+
+/// The same for a suite that [`load_packed`] has read.
+pub fn run_packed(
+    suite: &Packed,
+    choice: &Choice,
+    target: &Target,
+    options: &Options,
+    observer: &mut dyn Observer,
+    keep: &mut dyn FnMut(&Case, Outcome),
+) -> Result<FullReport, Error> {
+    run_cases(&suite.outline, &|case| suite.whole(case), choice, target, options, observer, keep)
+}
+
+fn run_cases(
+    suite: &Suite,
+    whole: &dyn Fn(&Case) -> Cow<Case>,
+    choice: &Choice,
+    target: &Target,
+    options: &Options,
+    observer: &mut dyn Observer,
+    keep: &mut dyn FnMut(&Case, Outcome),
+) -> Result<FullReport, Error> {
     let (cases, options) = (choice.of(suite)?, target.with_secrets(options));
     let mut link = target.link(&options)?;
-    let checks = Adapter::new(Session::new(link.as_mut(), &options, observer), suite).judge(
+    let checks = Adapter::new(Session::new(link.as_mut(), &options, observer), suite).judge_outlines(
         &cases,
+        whole,
         choice.expects_current,
         keep,
     );
@@ -118,7 +150,7 @@ pub fn record_suite(path: &Path, oracle: &Target, options: &Options, overwrite: 
 }
 
 pub fn verify_suite(path: &Path) -> Result<FullReport, Error> {
-    Ok(formats::load(path)?.integrity_report(&format!("suite: {}", path.display())))
+    Ok(formats::load_packed(path)?.outline.integrity_report(&format!("suite: {}", path.display())))
 }
 
 /// The report, and a case for each disagreement.

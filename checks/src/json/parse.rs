@@ -29,7 +29,14 @@ pub struct ParseError {
 
 /// Parses one JSON text that may take up to `limit` bytes of memory.
 pub fn parse(text: &str, limit: usize) -> Result<Parsed, ParseError> {
-    let mut builder = Builder { weight: 0, limit, repeated_key: None };
+    parse_draining(text, limit, None)
+}
+
+/// A member of the outermost object, and who gets the items of its array as they are read. The array stays empty.
+pub(crate) type Drain<'d> = (&'d str, &'d mut dyn FnMut(Value));
+
+pub(crate) fn parse_draining(text: &str, limit: usize, drain: Option<Drain>) -> Result<Parsed, ParseError> {
+    let mut builder = Builder { weight: 0, limit, repeated_key: None, drain, depth: 0, is_in_drain: false };
     let mut reader = serde_json::Deserializer::from_str(text);
     let value = (&mut builder).deserialize(&mut reader);
     match value.and_then(|value| reader.end().map(|()| value)) {
@@ -52,13 +59,16 @@ pub(crate) fn weight(value: &Value) -> usize {
     VALUE_BYTES + inside
 }
 
-struct Builder {
+struct Builder<'d> {
     weight: usize,
     limit: usize,
     repeated_key: Option<String>,
+    drain: Option<Drain<'d>>,
+    depth: usize,
+    is_in_drain: bool,
 }
 
-impl Builder {
+impl Builder<'_> {
     fn spend<E: Error>(&mut self, bytes: usize) -> Result<(), E> {
         self.weight += bytes;
         if self.weight > self.limit {
@@ -69,16 +79,19 @@ impl Builder {
     }
 }
 
-impl<'de> DeserializeSeed<'de> for &mut Builder {
+impl<'de> DeserializeSeed<'de> for &mut Builder<'_> {
     type Value = Value;
 
     fn deserialize<D: serde::Deserializer<'de>>(self, reader: D) -> Result<Value, D::Error> {
         self.spend(VALUE_BYTES)?;
-        reader.deserialize_any(self)
+        self.depth += 1;
+        let value = reader.deserialize_any(&mut *self);
+        self.depth -= 1;
+        value
     }
 }
 
-impl<'de> Visitor<'de> for &mut Builder {
+impl<'de> Visitor<'de> for &mut Builder<'_> {
     type Value = Value;
 
     fn expecting(&self, f: &mut fmt::Formatter) -> fmt::Result {
@@ -113,6 +126,10 @@ impl<'de> Visitor<'de> for &mut Builder {
     fn visit_seq<A: SeqAccess<'de>>(self, mut items: A) -> Result<Value, A::Error> {
         let mut array = Vec::new();
         while let Some(item) = items.next_element_seed(&mut *self)? {
+            if let Some((_, take)) = self.drain.as_mut().filter(|_| self.is_in_drain && self.depth == 2) {
+                take(item);
+                continue;
+            }
             if array.is_empty() {
                 // The first push makes room for four.
                 self.spend(2 * VALUE_BYTES)?;
@@ -128,6 +145,9 @@ impl<'de> Visitor<'de> for &mut Builder {
             self.spend(key.len() + if object.len().is_multiple_of(11) { OBJECT_BYTES } else { 0 })?;
             if self.repeated_key.is_none() && object.contains_key(&key) {
                 self.repeated_key = Some(key.clone());
+            }
+            if self.depth == 1 {
+                self.is_in_drain = self.drain.as_ref().is_some_and(|(member, _)| *member == key);
             }
             let value = members.next_value_seed(&mut *self)?;
             object.insert(key, value);
@@ -146,6 +166,14 @@ mod tests {
         assert_eq!(parsed.repeated_key.as_deref(), Some("a"));
         let siblings = parse(r#"[{"a":1},{"a":2}]"#, MAX_PARSED_BYTES).unwrap();
         assert_eq!(siblings.repeated_key, None);
+    }
+
+    #[test]
+    fn only_the_named_outer_array_is_drained() {
+        let (text, mut taken) = (r#"{"a":[[1],{"a":[2]}],"b":[3],"c":{"a":[4]}}"#, Vec::new());
+        let rest = parse_draining(text, MAX_PARSED_BYTES, Some(("a", &mut |item| taken.push(item)))).unwrap();
+        assert_eq!(Value::from(taken).to_string(), r#"[[1],{"a":[2]}]"#);
+        assert_eq!(rest.value.to_string(), r#"{"a":[],"b":[3],"c":{"a":[4]}}"#);
     }
 
     #[test]

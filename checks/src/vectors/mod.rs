@@ -8,6 +8,7 @@ pub mod compare;
 pub mod diff;
 pub mod formats;
 mod observed;
+mod packed;
 mod player;
 pub mod properties;
 mod rules;
@@ -18,6 +19,7 @@ mod suite;
 pub mod trace;
 
 pub use case::{Case, Operation, Outcome};
+pub use packed::Packed;
 pub use rules::{checks, file_checks};
 pub use source::Malformed;
 pub use suite::{Choice, Format, Suite};

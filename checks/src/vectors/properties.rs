@@ -13,7 +13,7 @@ use crate::engine::judge::Seen;
 use crate::engine::report::{CheckReport, FullCheck};
 use crate::engine::skip::SkipKind;
 
-const MAX_INPUTS: usize = 200;
+pub(super) const MAX_INPUTS: usize = 200;
 
 impl Property {
     fn name(&self) -> &'static str {

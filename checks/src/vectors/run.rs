@@ -1,10 +1,14 @@
 //! Runs a suite's cases and properties against one implementation.
 
+use std::borrow::Cow;
+
 use super::adapter::{Adapter, Unanswered};
 use super::case::{Case, Outcome};
 use super::formats::delegus::EVALUATE;
+use super::properties::MAX_INPUTS;
 use super::rules::REPLY;
 use super::suite::{Format, Suite};
+use crate::basics::sample::spread;
 use crate::engine::judge::Seen;
 use crate::engine::report::FullCheck;
 use crate::engine::skip::SkipKind;
@@ -17,8 +21,20 @@ impl Adapter<'_, '_> {
         expects_current: bool,
         keep: &mut dyn FnMut(&Case, Outcome),
     ) -> Result<Vec<FullCheck>, String> {
+        self.judge_outlines(cases, &|case| Cow::Borrowed(case), expects_current, keep)
+    }
+
+    /// The same for cases that `whole` completes, each when its turn comes.
+    pub fn judge_outlines(
+        &mut self,
+        cases: &[&Case],
+        whole: &dyn Fn(&Case) -> Cow<Case>,
+        expects_current: bool,
+        keep: &mut dyn FnMut(&Case, Outcome),
+    ) -> Result<Vec<FullCheck>, String> {
         let (suite, mut checks) = (self.suite, Vec::with_capacity(cases.len()));
         for (done, case) in cases.iter().enumerate() {
+            let case = &*whole(case);
             self.session.observer.check(&case.operation, done, cases.len());
             let seen = match self.answer(case) {
                 Ok(mut outcome) => {
@@ -35,7 +51,8 @@ impl Adapter<'_, '_> {
         }
         for (name, operation) in suite.operations.iter().filter(|(_, operation)| !operation.properties.is_empty()) {
             let own = cases.iter().filter(|case| case.operation == *name && case.paged_at.is_none());
-            let inputs: Vec<_> = own.map(|case| &case.input).collect();
+            let sample: Vec<_> = spread(&Vec::from_iter(own), MAX_INPUTS).map(|case| whole(case)).collect();
+            let inputs: Vec<_> = sample.iter().map(|case| &case.input).collect();
             checks.extend(operation.properties.iter().map(|property| property.judge(self, suite, name, &inputs, "")));
         }
         Ok(checks)

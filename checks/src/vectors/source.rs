@@ -8,6 +8,8 @@ use std::path::{Component, Path, PathBuf};
 use serde::de::DeserializeOwned;
 use serde_json::Value;
 
+use crate::json::{Drain, parse_draining};
+
 const MAX_FILE_BYTES: u64 = 64 << 20;
 const MAX_PARSED_BYTES: usize = 1 << 30;
 
@@ -31,6 +33,10 @@ pub struct Document {
 
 impl Document {
     pub fn read(path: &Path) -> Result<Self, Malformed> {
+        Self::read_draining(path, None)
+    }
+
+    fn read_draining(path: &Path, drain: Option<Drain>) -> Result<Self, Malformed> {
         let malformed = |cause: &dyn Display| Malformed(format!("{}: {cause}", path.display()));
         let metadata = path.metadata().map_err(|error| malformed(&error))?;
         if !metadata.is_file() || metadata.len() > MAX_FILE_BYTES {
@@ -38,7 +44,7 @@ impl Document {
         }
         let bytes = std::fs::read(path).map_err(|error| malformed(&error))?;
         let text = str::from_utf8(&bytes).map_err(|error| malformed(&format!("INVALID_UTF8: {error}")))?;
-        let parsed = crate::json::parse(text.trim_start_matches('\u{feff}'), MAX_PARSED_BYTES)
+        let parsed = parse_draining(text.trim_start_matches('\u{feff}'), MAX_PARSED_BYTES, drain)
             .map_err(|error| malformed(&format!("INVALID_JSON: {error}")))?;
         if let Some(key) = parsed.repeated_key {
             return Err(malformed(&format!("DUPLICATE_JSON_KEY: an object has the member {key:?} twice")));
@@ -52,14 +58,16 @@ impl Document {
 
     /// `part`, which is at `path` in this document, as a typed value.
     pub fn typed<T: DeserializeOwned>(&self, path: &str, part: &Value) -> Result<T, Malformed> {
-        serde_path_to_error::deserialize(part).map_err(|error| {
-            let inner = error.path().to_string();
-            self.malformed(
-                &format!("{path}{}", if inner == "." { String::new() } else { format!(".{inner}") }),
-                error.inner(),
-            )
-        })
+        typed(path, part).map_err(|(path, cause)| self.malformed(&path, cause))
     }
+}
+
+/// `part`, which is at `path`, as a typed value. The error is a path and what is wrong there.
+pub(super) fn typed<T: DeserializeOwned>(path: &str, part: &Value) -> Result<T, (String, String)> {
+    serde_path_to_error::deserialize(part).map_err(|error| {
+        let inner = error.path().to_string();
+        (if inner == "." { path.into() } else { format!("{path}.{inner}") }, error.inner().to_string())
+    })
 }
 
 impl Folder {
@@ -84,7 +92,11 @@ impl Folder {
     }
 
     pub fn read(&self, name: &str) -> Result<Document, Malformed> {
-        let document = Document::read(&self.path_of(name)?)?;
+        self.read_draining(name, None)
+    }
+
+    pub(super) fn read_draining(&self, name: &str, drain: Option<Drain>) -> Result<Document, Malformed> {
+        let document = Document::read_draining(&self.path_of(name)?, drain)?;
         self.digests.borrow_mut().insert(name.into(), document.digest.clone());
         Ok(document)
     }

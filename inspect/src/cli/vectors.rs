@@ -187,7 +187,7 @@ pub fn dispatch(command: &Vectors) -> Result<u8> {
 }
 
 fn run(args: &RunArgs) -> Result<u8> {
-    let (suite, targets) = (vectors::load_pinned(&args.suite)?, args.peers.targets()?);
+    let (suite, targets) = (vectors::load_packed(&args.suite)?, args.peers.targets()?);
     let output = args.output.prepare(&uses_of(&args.suite).reaching(&targets).writing("--trace", &args.trace))?;
     let trace_file = args.trace.as_deref().map(Pending::new).transpose()?;
     ensure!(trace_file.is_none() || targets.len() == 1, "a trace is of one implementation");
@@ -205,11 +205,11 @@ fn run(args: &RunArgs) -> Result<u8> {
                 outcomes.push((case.id.clone(), outcome));
             }
         };
-        reports.push(vectors::run_suite(&suite, &choice, target, &options, &mut Progress::new(), &mut keep)?);
+        reports.push(vectors::run_packed(&suite, &choice, target, &options, &mut Progress::new(), &mut keep)?);
     }
     ensure!(!allowance.is_exceeded(), "no trace was written: {}", allowance.excess("the answers"));
     if let Some(file) = trace_file {
-        let text = format!("{:#}\n", trace::write(&suite, &args.producer, outcomes));
+        let text = format!("{:#}\n", trace::write(&suite.outline, &args.producer, outcomes));
         file.write(targets[0].with_secrets(&options).cleaner.redact(&text).as_bytes())?;
     }
     if reports.len() == 1 {

@@ -10,6 +10,8 @@ mod reading;
 use std::collections::HashSet;
 use std::path::Path;
 
+use super::case::Case;
+use super::packed::{Packed, pack};
 use super::rules::LINT;
 use super::source::{Folder, Malformed};
 use super::suite::Suite;
@@ -17,16 +19,27 @@ use crate::basics::clean::counted;
 use reading::outcome;
 
 pub fn load(path: &Path) -> Result<Suite, Malformed> {
+    load_with(path, &mut |_| {})
+}
+
+/// The same in little memory, if the suite is of the native format. Those of the others are small.
+pub fn load_packed(path: &Path) -> Result<Packed, Malformed> {
+    let mut texts = Vec::new();
+    let outline = load_with(path, &mut |case| texts.push(pack(case)))?;
+    Ok(Packed { outline, texts })
+}
+
+fn load_with(path: &Path, edit: &mut dyn FnMut(&mut Case)) -> Result<Suite, Malformed> {
     let (folder, mut suite) = if path.is_dir() {
         let folder = Folder::new(path);
         let suite = match main_file(&folder) {
-            Some(name) => from_file(&folder, &name)?,
+            Some(name) => from_file(&folder, &name, edit)?,
             None => delegus::read(&folder, [folder.list("cases"), folder.list("sets")].concat())?,
         };
         (folder, suite)
     } else {
         let folder = Folder::new(path.parent().unwrap_or(path));
-        let suite = from_file(&folder, &path.file_name().unwrap_or_default().to_string_lossy())?;
+        let suite = from_file(&folder, &path.file_name().unwrap_or_default().to_string_lossy(), edit)?;
         (folder, suite)
     };
     if suite.cases.is_empty() && suite.integrity.is_empty() {
@@ -56,12 +69,12 @@ pub fn main_file(folder: &Folder) -> Option<String> {
     named.map(str::to_owned).or(names.first().filter(|_| names.len() == 1 && folder.list("cases").is_empty()).cloned())
 }
 
-fn from_file(folder: &Folder, name: &str) -> Result<Suite, Malformed> {
+fn from_file(folder: &Folder, name: &str, edit: &mut dyn FnMut(&mut Case)) -> Result<Suite, Malformed> {
     let document = folder.read(name)?;
     let (value, has) = (&document.value, |member| document.value.get(member).is_some());
     let schema = value["schema"].as_str().unwrap_or_default();
     if has("inspect_suite") {
-        native::read(folder, &document)
+        native::read_with(folder, &document, edit)
     } else if schema.starts_with("agenttool.") {
         economic::read(folder, document)
     } else if schema.starts_with("hydra-client/") {

@@ -9,7 +9,7 @@ use super::reading::pin;
 use crate::vectors::canonical::Hashing;
 use crate::vectors::case::{Case, Operation, Outcome};
 use crate::vectors::compare::{Comparison, fill_placeholders};
-use crate::vectors::source::{Document, Folder, Malformed};
+use crate::vectors::source::{Document, Folder, Malformed, typed};
 use crate::vectors::suite::Suite;
 
 pub const MANIFEST: &str = "suite.json";
@@ -54,6 +54,15 @@ struct Written {
 }
 
 pub fn read(folder: &Folder, document: &Document) -> Result<Suite, Malformed> {
+    read_with(folder, document, &mut |_| {})
+}
+
+/// `edit` gets each case as soon as it is read, so that a large file is never held parsed.
+pub(super) fn read_with(
+    folder: &Folder,
+    document: &Document,
+    edit: &mut dyn FnMut(&mut Case),
+) -> Result<Suite, Malformed> {
     if document.value["inspect_suite"] != FORMAT {
         return Err(document.malformed("$.inspect_suite", format!("this inspect reads format {FORMAT}")));
     }
@@ -61,25 +70,38 @@ pub fn read(folder: &Folder, document: &Document) -> Result<Suite, Malformed> {
         document.typed("$", &document.value)?;
     let mut suite = Suite { id, comparison, hashing, operations, ..Suite::default() };
     for (name, pinned) in &files {
-        let mut file = folder.read(name)?;
-        suite.integrity.push(pin(name, pinned, &file.digest));
-        let Some(Value::Array(cases)) = file.value.get_mut("cases").map(Value::take) else {
-            return Err(file.malformed("$.cases", "expected an array"));
+        let (mut index, mut flaw) = (0, None);
+        let mut take = |case: Value| {
+            match written(&format!("$.cases[{index}]"), &case) {
+                Ok(written) => suite.cases.extend(expand(written, placeholders).into_iter().map(|mut case| {
+                    edit(&mut case);
+                    case
+                })),
+                Err(found) => _ = flaw.get_or_insert(found),
+            }
+            index += 1;
         };
-        // Each case is freed once it is read, so that a large file is not held twice.
-        for (index, case) in cases.into_iter().enumerate() {
-            let path = format!("$.cases[{index}]");
-            let written: Written = file.typed(&path, &case)?;
-            if written.current.is_some() != written.tags.iter().any(|tag| tag.starts_with("gap:")) {
-                return Err(file.malformed(&path, "`current` and a `gap:` tag come together"));
-            }
-            if (written.paged || !written.modes.is_empty()) && !written.input.is_object() {
-                return Err(file.malformed(&path, "with `modes` or `paged`, the input is an object"));
-            }
-            suite.cases.extend(expand(written, placeholders));
+        let file = folder.read_draining(name, Some(("cases", &mut take)))?;
+        suite.integrity.push(pin(name, pinned, &file.digest));
+        if !file.value["cases"].is_array() {
+            return Err(file.malformed("$.cases", "expected an array"));
+        }
+        if let Some((path, cause)) = flaw {
+            return Err(file.malformed(&path, cause));
         }
     }
     Ok(suite)
+}
+
+fn written(path: &str, case: &Value) -> Result<Written, (String, String)> {
+    let written: Written = typed(path, case)?;
+    if written.current.is_some() != written.tags.iter().any(|tag| tag.starts_with("gap:")) {
+        return Err((path.into(), "`current` and a `gap:` tag come together".into()));
+    }
+    if (written.paged || !written.modes.is_empty()) && !written.input.is_object() {
+        return Err((path.into(), "with `modes` or `paged`, the input is an object".into()));
+    }
+    Ok(written)
 }
 
 fn expand(written: Written, placeholders: bool) -> Vec<Case> {
