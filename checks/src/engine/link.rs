@@ -70,6 +70,11 @@ pub trait Link {
         Vec::new()
     }
 
+    /// Whether a redirect was delivered because following it led only to more of them.
+    fn has_endless_redirects(&self) -> bool {
+        false
+    }
+
     /// The provider's URL as a client knows it, without credentials or a query.
     fn address(&self) -> Option<Url> {
         None

@@ -370,8 +370,7 @@ impl<'a> Session<'a> {
         }
         if let Some((status @ 300..400, headers)) = exchange.head(channel) {
             let location = headers.get("location").unwrap_or("no named place");
-            // Such a redirect is followed, unless it has no end.
-            let is_endless = matches!(status, 307 | 308) && location.starts_with('/') && !location.starts_with("//");
+            let is_endless = self.link.has_endless_redirects();
             let advice = if is_endless { "the redirects do not end" } else { "if that is the provider, pass that URL" };
             return Some(format!("it redirects (HTTP {status}) to {location}; {advice}"));
         }

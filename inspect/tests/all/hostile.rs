@@ -130,6 +130,12 @@ fn a_redirect_loop_and_a_compression_bomb_are_cut_short() {
     let (child, output) = start(&[&["http", "--protocol", "cgp", "--json"], &LIMITS[..], &[&redirecting]].concat());
     let (code, text) = finish(child, output);
     assert!(code == 3 && text.contains("(HTTP 307) to /; the redirects do not end"), "{text}");
+    let spelt_out = http_server(|_, stream| {
+        let location = format!("location: http://{}/\r\n", stream.local_addr()?);
+        respond(stream, 308, &location, "")
+    });
+    let (child, output) = start(&[&["http", "--protocol", "cgp", "--json"], &LIMITS[..], &[&spelt_out]].concat());
+    assert!(finish(child, output).1.contains("the redirects do not end"));
 
     let compressed = http_server(|_, stream| {
         // One deflate block of matches that each repeat 258 bytes; about a gigabyte once inflated.

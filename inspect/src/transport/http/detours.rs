@@ -17,11 +17,12 @@ struct Known {
     /// Where the provider last answered.
     place: Url,
     notes: Vec<String>,
+    is_endless: bool,
 }
 
 impl Detours {
     pub fn new(place: Url) -> Self {
-        Self(Mutex::new(Known { place, notes: Vec::new() }))
+        Self(Mutex::new(Known { place, notes: Vec::new(), is_endless: false }))
     }
 
     fn known(&self) -> MutexGuard<'_, Known> {
@@ -37,6 +38,11 @@ impl Detours {
         self.known().notes.clone()
     }
 
+    /// Whether the latest request was redirected without end.
+    pub fn is_endless(&self) -> bool {
+        self.known().is_endless
+    }
+
     /// The response at the end of the redirects. If they have no end, the first of them.
     pub async fn follow(
         &self,
@@ -47,6 +53,7 @@ impl Detours {
         let send = |request: &Request| client.execute(request.try_clone().expect("the body is in memory"));
         let first = send(&request).await?;
         let mut next = onward(&first);
+        self.known().is_endless = false;
         for _ in 0..MAX_HOPS {
             let Some(url) = next else { break };
             *request.url_mut() = url;
@@ -62,6 +69,7 @@ impl Detours {
                 return Ok(response);
             }
         }
+        self.known().is_endless = next.is_some();
         Ok(first)
     }
 

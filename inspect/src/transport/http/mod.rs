@@ -258,6 +258,10 @@ impl Link for HttpLink {
         self.detours.notes()
     }
 
+    fn has_endless_redirects(&self) -> bool {
+        self.detours.is_endless()
+    }
+
     fn address(&self) -> Option<Url> {
         let mut url = self.guarded_at.as_ref().unwrap_or(&self.url).clone();
         url.set_query(None);
