@@ -34,6 +34,8 @@ pub struct Simulated {
     pub traffic: Result<Traffic, String>,
     pub is_watched: bool,
     pub outlives_input: bool,
+    /// What it writes when its input is closed.
+    pub last_words: Option<serde_json::Value>,
     /// How the run over this link logs in, and the token that it got.
     pub login: Option<Login>,
     token: Option<String>,
@@ -89,6 +91,7 @@ impl Simulated {
             traffic: Err("it is not confined".into()),
             is_watched: true,
             outlives_input: false,
+            last_words: None,
             login: None,
             token: None,
             starts: 0,
@@ -181,6 +184,8 @@ impl Link for Simulated {
     }
 
     fn close_input(&mut self) {
+        let said = self.last_words.iter().map(|words| Event::Message { channel: 0, body: words.into(), sse: None });
+        self.pending.extend(said.map(|event| (self.waited, event)));
         if !self.outlives_input && self.running.take().is_some() {
             self.pending.push((self.waited, exited(0)));
         }

@@ -1,5 +1,7 @@
 //! Talks MCP in one revision, over whichever transport the server has.
 
+use std::time::Duration;
+
 use serde_json::{Value, json};
 
 use super::detection::{Detection, end_session};
@@ -21,6 +23,8 @@ use crate::mcp::wire::messages::{HEADER_MISMATCH, RESOURCE_NOT_FOUND, UNSUPPORTE
 use crate::mcp::wire::revisions::Feature;
 use crate::settings::Revision;
 
+/// It may have asked just before it saw its input close.
+const LAST_CHANCE: Duration = Duration::from_millis(50);
 const MAX_PAGES: usize = 2_500;
 const MAX_ITEMS: usize = 100_000;
 /// One list is walked for at most this many timeouts.
@@ -133,7 +137,15 @@ impl<'s, 'a> Prober<'s, 'a> {
         if let Some(id) = self.session_id.take().filter(|_| self.session.is_connected()) {
             end_session(self.session, &id, self.survey.revision);
         }
-        self.session.disconnect(PARTING);
+        if !self.session.is_connected() || self.session.is_http() {
+            return self.session.disconnect(PARTING);
+        }
+        // A process that asks for something once its input is closed waits for the answer, and will not end by itself.
+        let asks = |(_, body): (u32, &Body)| body.json().get("method").exists() && body.json().get("id").exists();
+        let mut unjudged = self.session.exchange("", "");
+        self.session.link.close_input();
+        let has_asked = self.session.linger(&mut unjudged, PARTING, |unjudged| unjudged.messages().any(asks));
+        self.session.disconnect(if has_asked { LAST_CHANCE } else { Duration::ZERO });
     }
 
     /// Walks every page of every declared list.

@@ -47,6 +47,16 @@ fn the_visit_costs_no_start_unless_it_calls_tools() {
 }
 
 #[test]
+fn a_process_that_asks_once_its_input_is_closed_is_not_waited_for() {
+    let waited = |last_words: Option<Value>| {
+        let run = without_calls("handshake", HONEST);
+        let run = run.with(|run| (run.link.outlives_input, run.link.last_words) = (true, last_words));
+        run.judge(CHECK).is_clean().waited
+    };
+    assert!(waited(Some(json!({"jsonrpc": "2.0", "id": 9, "method": "roots/list"}))) < waited(None));
+}
+
+#[test]
 fn what_detection_did_to_a_process_is_not_held_against_it() {
     let confused = Sent(|out| {
         let is_confused = out.asks("server/discover") && nth() == 0;
