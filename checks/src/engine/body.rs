@@ -52,7 +52,8 @@ impl Body {
     }
 
     pub fn text(&self) -> Cow<'_, str> {
-        String::from_utf8_lossy(&self.bytes)
+        // The strict check is many times faster, and nearly always enough.
+        str::from_utf8(&self.bytes).map_or_else(|_| String::from_utf8_lossy(&self.bytes), Cow::Borrowed)
     }
 
     /// Bad UTF-8 is read past, so that such a reply is still matched to its request.

@@ -79,15 +79,14 @@ impl Framer {
         }
     }
 
-    fn push_lines(&mut self, bytes: &[u8], messages: &mut Vec<Vec<u8>>) -> Result<(), String> {
-        for piece in bytes.split_inclusive(|byte| *byte == b'\n') {
-            self.pending.extend_from_slice(piece);
+    fn push_lines(&mut self, mut bytes: &[u8], messages: &mut Vec<Vec<u8>>) -> Result<(), String> {
+        while let Ok(1..) = std::io::BufRead::read_until(&mut bytes, b'\n', &mut self.pending) {
             let ending = [&b"\r\n"[..], b"\n", b"\r"].into_iter().find(|ending| self.pending.ends_with(ending));
             let length = self.pending.len() - ending.map_or(0, <[u8]>::len);
             if length > self.limit {
                 return Err(too_long(self.limit));
             }
-            if piece.ends_with(b"\n") {
+            if self.pending.ends_with(b"\n") {
                 self.pending.truncate(length);
                 messages.push(std::mem::take(&mut self.pending));
             }

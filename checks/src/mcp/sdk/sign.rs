@@ -93,6 +93,8 @@ fn any_fits(patterns: &[&str], texts: &[Cow<str>]) -> bool {
 pub fn fits(pattern: &str, text: &str) -> bool {
     let rest = pattern.split('*').try_fold(text, |rest, part| match part.strip_prefix('^') {
         Some(start) => rest.strip_prefix(start),
+        // Most parts are not there, and `contains` tells that much sooner.
+        None if !rest.contains(part) => None,
         None => rest.split_once(part).map(|(_, rest)| rest),
     });
     rest.is_some()
