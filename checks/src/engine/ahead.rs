@@ -15,8 +15,6 @@ use super::transcript::{Event, Sent};
 const USUAL_WIDTH: usize = 8;
 /// A server that has answered within this time gains little, and is likely one that stays down after a crash.
 const NEAR: Duration = Duration::from_millis(10);
-/// The first answers of a near server may be slow.
-const ANSWERS_TO_TELL: usize = 3;
 /// Requests leave at least this far apart, so that they arrive in their order.
 const MIN_GAP: Duration = Duration::from_millis(1);
 const MAX_HELD_BYTES: usize = 48 << 20;
@@ -55,8 +53,8 @@ pub(super) struct Ahead {
     pub has_handed_over: bool,
     /// Several requests went unanswered together, so any of them may be the cause.
     pub is_cause_unclear: bool,
-    /// The quickest answer so far, and how many were timed.
-    quickest: Option<(Duration, usize)>,
+    /// The quickest answer so far, and the request that is being timed.
+    quickest: Option<Duration>,
     timed: Option<(u32, Instant)>,
     flights: VecDeque<Flight>,
     gap: Duration,
@@ -90,7 +88,7 @@ impl Ahead {
 
     /// How many requests may be in flight now.
     pub fn width(&self) -> usize {
-        let is_far = self.quickest.is_some_and(|(time, count)| time > NEAR && count >= ANSWERS_TO_TELL);
+        let is_far = self.quickest.is_some_and(|time| time > NEAR);
         if self.is_stopped { 1 } else { self.width.unwrap_or(if is_far { USUAL_WIDTH } else { 1 }) }
     }
 
@@ -100,7 +98,7 @@ impl Ahead {
         self.land(link);
         self.abandon(link, self.flights.len());
         let shares = self.width() * if may_crash || coming.len() > 4 * self.width() { 1 } else { 4 };
-        self.gap = MIN_GAP.max(self.quickest.unwrap_or_default().0 / shares as u32);
+        self.gap = MIN_GAP.max(self.quickest.unwrap_or_default() / shares as u32);
         let flight =
             |sent| Flight { sent, left: None, events: Vec::new(), answered: None, is_lost: false, busy_until: None };
         self.flights = coming.into_iter().map(flight).collect();
@@ -193,6 +191,7 @@ impl Ahead {
             return Some(due - now);
         }
         link.send(&next.sent);
+        self.timed.get_or_insert((next.sent.channel, now));
         (next.left, self.last_left) = (Some(now), Some(now));
         Some(self.gap)
     }
@@ -202,8 +201,7 @@ impl Ahead {
         for event in events {
             let channel = event.channel();
             if let Some((_, left)) = self.timed.take_if(|(timed, _)| *timed == channel) {
-                let (quickest, count) = self.quickest.unwrap_or((Duration::MAX, 0));
-                self.quickest = Some((quickest.min(now - left), count + 1));
+                self.quickest = Some(self.quickest.unwrap_or(Duration::MAX).min(now - left));
             }
             let Some(flight) = self.flights.iter_mut().find(|flight| flight.sent.channel == channel) else {
                 self.arrived.extend((!self.abandoned.contains(&channel)).then_some((now, event)));
@@ -234,13 +232,14 @@ impl Ahead {
         }
     }
 
-    /// A server that answers on a stream which all requests share leaves no way to tell whose answer is whose.
+    /// An answer on a stream that all requests share would reach the wrong probe. Its request is made again, alone.
     fn catch_strays(&mut self, link: &mut dyn Link, known: usize) {
-        let is_stray = |(_, event): &mut Arrival| match event {
-            Event::Message { channel, body, .. } => {
-                self.streams.contains(channel) && body.json().exists() && !body.json().get("method").exists()
-            }
-            _ => false,
+        let is_stray = |(_, event): &mut Arrival| {
+            let Event::Message { channel, body, .. } = event else { return false };
+            let (id, is_answer) = (body.json().get("id"), !body.json().get("method").exists());
+            let asked =
+                |flight: &Flight| flight.left.is_some() && flight.sent.body.json().get("id").value() == id.value();
+            self.streams.contains(channel) && is_answer && id.is_set() && self.flights.iter().any(asked)
         };
         if self.arrived.extract_if(known.., is_stray).count() > 0 {
             self.is_stopped = true;

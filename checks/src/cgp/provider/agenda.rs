@@ -37,9 +37,13 @@ impl Prober<'_, '_> {
         if agenda.len() > 1 {
             self.foresee_all(&agenda)?;
         }
-        agenda.into_iter().try_fold(None, |earlier, planned| {
-            drop::<Option<Exchange>>(earlier);
-            self.make(planned).map(Some)
-        })
+        let mut rest = agenda.into_iter().peekable();
+        while let Some(Planned { intent, probe, request }) = rest.next() {
+            let exchange = self.ask_before(intent, &probe, request, rest.peek())?;
+            if rest.len() == 0 {
+                return Ok(Some(exchange));
+            }
+        }
+        Ok(None)
     }
 }

@@ -48,6 +48,8 @@ pub struct Prober<'s, 'a> {
     pub(super) opening_failed: bool,
     /// What the current check has queued. The run makes the rest when the check has no more to add.
     pub(super) agenda: Vec<Planned>,
+    /// The next attempt, if its request has been sent.
+    begun: Option<Exchange>,
     requests: usize,
     /// How long it has been waited for since it last served a query.
     pub(super) outage: Duration,
@@ -76,6 +78,7 @@ impl<'s, 'a> Prober<'s, 'a> {
             widest: (8, 4096),
             opening_failed: false,
             agenda: Vec::new(),
+            begun: None,
             requests: 0,
             outage: Duration::ZERO,
             hashed_bytes: 0,
@@ -90,11 +93,19 @@ impl<'s, 'a> Prober<'s, 'a> {
 
     /// Puts an exchange on the record and audits it.
     pub fn commit(&mut self, exchange: Exchange) -> Exchange {
+        self.commit_before(exchange, None)
+    }
+
+    /// The same, while a process already works on the request that is sure to be made `next`.
+    pub(super) fn commit_before(&mut self, exchange: Exchange, next: Option<&Planned>) -> Exchange {
         if self.session.is_turned_away() {
             return exchange;
         }
         self.session.settle(&exchange);
         self.rehash_cited_files(&exchange);
+        if let Some(next) = next.filter(|_| self.session.is_connected() && !self.session.is_http()) {
+            self.begun = Some(self.send(next.intent, &next.probe, std::slice::from_ref(&next.request)));
+        }
         let entry = Entry::Exchange(exchange);
         self.note(&entry);
         let Entry::Exchange(exchange) = entry else { unreachable!("built just above") };
@@ -142,11 +153,16 @@ impl<'s, 'a> Prober<'s, 'a> {
 
     /// Sends requests together and waits, without putting them on the record.
     pub(super) fn attempt(&mut self, intent: &str, probe: &str, requests: &[Value]) -> Exchange {
+        let mut exchange = self.begun.take().unwrap_or_else(|| self.send(intent, probe, requests));
+        self.await_replies(&mut exchange);
+        exchange
+    }
+
+    fn send(&mut self, intent: &str, probe: &str, requests: &[Value]) -> Exchange {
         let mut exchange = self.session.exchange(intent, probe);
         for request in requests {
             self.session.send(&mut exchange, request);
         }
-        self.await_replies(&mut exchange);
         exchange
     }
 

@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use serde_json::{Value, json};
 
-use super::prober::Prober;
+use super::prober::{Planned, Prober};
 use crate::cgp::wire::{first_reply, is_reply, is_transient};
 use crate::engine::confirm::{Doubts, confirmed};
 use crate::engine::judge::Judge;
@@ -29,7 +29,18 @@ fn may_pass(reply: Node) -> bool {
 
 impl Prober<'_, '_> {
     /// Sends one well-formed request, again after an error that may pass, and audits the replies.
-    pub fn ask(&mut self, intent: &str, probe: &str, mut request: Value) -> Step<Exchange> {
+    pub fn ask(&mut self, intent: &str, probe: &str, request: Value) -> Step<Exchange> {
+        self.ask_before(intent, probe, request, None)
+    }
+
+    /// The same for a caller who makes `next` next, whatever the answer is.
+    pub(super) fn ask_before(
+        &mut self,
+        intent: &str,
+        probe: &str,
+        mut request: Value,
+        next: Option<&Planned>,
+    ) -> Step<Exchange> {
         let mut tries = 0;
         loop {
             self.ready()?;
@@ -44,7 +55,7 @@ impl Prober<'_, '_> {
             if is_retried {
                 exchange.intent = "retried".into();
             }
-            let exchange = self.commit(exchange);
+            let exchange = self.commit_before(exchange, next.filter(|_| !is_retried));
             if exchange.messages().filter(|(_, body)| is_reply(body)).count() > 1 && !self.survey.correlates() {
                 self.survey.answers.clear();
             }

@@ -34,7 +34,6 @@ pub fn run(session: &mut Session, settings: Settings, opened: Option<Exchange>) 
         if needs_queries(check) || !prober.survey.is_acknowledged() {
             ready.clone()?;
         }
-        prober.agenda.clear();
         (check.probe)(prober)?;
         prober.flush().map(drop)
     });

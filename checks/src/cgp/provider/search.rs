@@ -53,21 +53,28 @@ impl Prober<'_, '_> {
 
     /// Has `queue` add its queries in each other way to search that finds frames: each often has its own code path.
     pub(super) fn in_other_searches(&mut self, queue: fn(&mut Prober)) -> Step {
+        let (others, queued) = (self.other_searches(), self.agenda.len());
+        self.in_each(&others, false, |prober| {
+            let control = prober.plan_query("control", json!({}));
+            prober.agenda.push(control);
+        });
+        if self.agenda.len() > queued {
+            self.flush()?;
+        }
+        self.in_each(&others, true, queue);
+        Ok(())
+    }
+
+    /// Calls `queue` in those of the searches that are known to find frames, or in the others.
+    fn in_each(&mut self, searches: &[(&'static str, Value)], known_to_find: bool, queue: fn(&mut Prober)) {
         let usual = self.search.clone();
-        let outcome = self.other_searches().into_iter().try_for_each(|(variation, search)| {
-            (self.variation, self.search) = (variation, search);
-            if !self.finds_frames() {
-                let control = self.plan_query("control", json!({}));
-                self.agenda.push(control);
-                self.flush()?;
-            }
-            if self.finds_frames() {
+        for (variation, search) in searches {
+            (self.variation, self.search) = (variation, search.clone());
+            if self.finds_frames() == known_to_find {
                 queue(self);
             }
-            Ok(())
-        });
+        }
         (self.variation, self.search) = ("", usual);
-        outcome
     }
 
     fn finds_frames(&self) -> bool {
