@@ -1,36 +1,43 @@
-"""Times inspect and its peers in turn on the same providers, and prints a Markdown table.
+"""Times inspect and a reference in turn on the same provider, and prints the table of docs/benchmark.md.
 
-It needs what `interop/install` installs. The argument is the command of the official MCP suite.
+It needs a release build, and what `interop/install` installs.
 """
 
+import argparse
 import contextlib
 import hashlib
 import json
 import os
 import re
+import shlex
 import socket
 import statistics
 import subprocess
 import sys
 import tempfile
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
+
+from relay import LOOPBACK, relayed
 
 ROOT = Path(__file__).resolve().parent.parent
 CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 TOOLS = Path(os.environ.get("INTEROP_TOOLS", CACHE / "inspect-interop"))
 INSPECT, PROVIDER = ROOT / "target/release/inspect", ROOT / "target/release/example-provider"
-# The copy that interop/install builds is not optimised, and would flatter us.
-UPSTREAM = TOOLS / "cgp-release/bin/contextgraph-inspect"
-EVERYTHING = TOOLS / "npm/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
-ROUNDS = 11
+DISTANCE = 0.05
+HEADINGS = ["Row", "Work", "Reference", "Time", "Reference time", "Ratio", "Memory", "Counted"]
 
 Command = Sequence[str | Path]
 
+EVERYTHING = TOOLS / "npm/node_modules/@modelcontextprotocol/server-everything/dist/index.js"
+EVERYTHING_OVER_HTTP: Command = ["node", "-r", ROOT / "interop/apps/on_loopback.cjs", EVERYTHING, "streamableHttp"]
+EXAMPLE_OVER_HTTP: Command = ["sh", "-c", f'exec "$0" --http {LOOPBACK}:$PORT', PROVIDER]
+TWO_ERAS: Command = [TOOLS / "sdk2/bin/python", ROOT / "interop/sdks/python_high.py"]
 
-def start(command: Command) -> subprocess.Popen[bytes]:
-    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=scratch)
+
+def start(command: Command, environment: dict[str, str] | None = None) -> subprocess.Popen[bytes]:
+    return subprocess.Popen(command, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, cwd=scratch, env=environment)
 
 
 def seconds(command: Command) -> float:
@@ -50,26 +57,72 @@ def peak_mib(command: Command) -> float:
     return peak / 1024
 
 
-def compare(work: str, ours: Command, other: Command, rounds: int = ROUNDS) -> None:
+def figures(own: float, its: float, memory: float, counted: str) -> list[str]:
+    return [f"{own:.3f} s", f"{its:.3f} s", f"{own / its:.2f}", f"{memory:.0f} MiB", counted]
+
+
+def compare(ours: Command, other: Command, rounds: int, counted: str = "") -> list[str]:
     turns = [(seconds(ours), seconds(other)) for _ in range(rounds)]
     own, its = (statistics.median(times) for times in zip(*turns, strict=True))
-    memory = f"{peak_mib(ours):.0f} MiB | {peak_mib(other):.0f} MiB"
-    print(f"| {work} | {own:.3f} s | {its:.3f} s | {own / its:.2f} | {memory} |", flush=True)
+    return figures(own, its, peak_mib(ours), counted)
 
 
 @contextlib.contextmanager
-def everything_over_http() -> Iterator[str]:
-    with socket.create_server(("127.0.0.1", 0)) as free:
+def listening(command: Command) -> Iterator[int]:
+    """A server that takes its loopback port from PORT."""
+    with socket.create_server((LOOPBACK, 0)) as free:
         port = free.getsockname()[1]
-    command: Command = ["node", "-r", ROOT / "interop/apps/on_loopback.cjs", EVERYTHING, "streamableHttp"]
-    with subprocess.Popen(
-        command, env={**os.environ, "PORT": str(port)}, stdout=subprocess.DEVNULL, stderr=subprocess.PIPE
-    ) as server:
-        assert server.stderr and server.stderr.readline()
+    with start(command, {**os.environ, "PORT": str(port)}) as server:
         try:
-            yield f"http://127.0.0.1:{port}/mcp"
+            deadline = time.monotonic() + 60
+            while server.poll() is None and time.monotonic() < deadline:
+                with contextlib.suppress(OSError), socket.create_connection((LOOPBACK, port)):
+                    break
+                time.sleep(0.05)
+            yield port
         finally:
             server.kill()
+
+
+def at_a_distance(server: Command, path: str) -> list[str]:
+    def run(measure: Callable[[Command], float], *flags: str) -> tuple[float, int]:
+        with relayed(port, DISTANCE) as relay:
+            return measure([INSPECT, "http", *flags, f"http://{LOOPBACK}:{relay.port}{path}"]), relay.round_trips
+
+    with listening(server) as port:
+        # This also warms the server up.
+        memory, _ = run(peak_mib)
+        (own, trips), (its, trips_alone) = run(seconds), run(seconds, "--in-flight", "1")
+    return figures(own, its, memory, f"{trips} round trips, against {trips_alone}")
+
+
+def starts(prober: Path, provider: Command) -> int:
+    log = written("starts", "")
+    seconds([prober, "stdio", "--", "sh", "-c", 'echo >>"$0"; exec "$@"', log, *provider])
+    return len(log.read_text())
+
+
+def beside_upstream(provider: Command, rounds: int) -> list[str]:
+    # The copy that interop/install builds is not optimised, and would flatter us.
+    upstream = TOOLS / "cgp-release/bin/contextgraph-inspect"
+    if not upstream.exists():
+        install = ["cargo", "install", "--quiet", "contextgraph-conformance@2.0.0", "--root"]
+        subprocess.run([*install, str(upstream.parent.parent)], check=True)
+    counted = f"{starts(INSPECT, provider)} starts, against {starts(upstream, provider)}"
+    return compare([INSPECT, "stdio", "--", *provider], [upstream, "stdio", "--", *provider], rounds, counted)
+
+
+def beside_official_suite() -> list[str]:
+    with listening(EVERYTHING_OVER_HTTP) as port:
+        url = f"http://{LOOPBACK}:{port}/mcp"
+        return compare([INSPECT, "http", url], [*arguments.official, "server", "--url", url], 11)
+
+
+def beside_bare_start(server: Command, rounds: int) -> list[str]:
+    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bare", "version": "1"}}
+    written("hello", json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}) + "\n")
+    bare: Command = ["sh", "-c", 'exec "$@" <hello', "-", *server]
+    return compare([INSPECT, "stdio", "--", *server], bare, rounds, f"{starts(INSPECT, server)} starts")
 
 
 def written(name: str, text: str) -> Path:
@@ -104,20 +157,34 @@ def fleet(count: int) -> Command:
     return [INSPECT, "fleet", written(f"fleet{count}.json", json.dumps({"mcpServers": servers}))]
 
 
-install: Command = ["cargo", "install", "--quiet", "contextgraph-conformance@2.0.0", "--root", UPSTREAM.parent.parent]
-subprocess.run(install, check=True)
+ALONE, UPSTREAM, BARE = "`--in-flight 1`", "`contextgraph-inspect` 2.0.0", "one bare start"
+SLOW: Command = ["sh", "-c", 'sleep 0.4; exec "$0"', PROVIDER]
+ROWS: dict[str, tuple[str, str, Callable[[], list[str]]]] = {
+    "cgp-far": ("CGP over HTTP, 50 ms away", ALONE, lambda: at_a_distance(EXAMPLE_OVER_HTTP, "/")),
+    "mcp-far": ("MCP over HTTP, 50 ms away", ALONE, lambda: at_a_distance(EVERYTHING_OVER_HTTP, "/mcp")),
+    "cgp": ("CGP over stdio", UPSTREAM, lambda: beside_upstream([PROVIDER], 31)),
+    "cgp-slow": ("CGP over stdio, 0.4 s to start", UPSTREAM, lambda: beside_upstream(SLOW, 3)),
+    "mcp-http": ("MCP over HTTP", "the official suite 0.1.16", beside_official_suite),
+    "mcp-stdio": ("MCP over stdio", BARE, lambda: beside_bare_start(["node", EVERYTHING], 5)),
+    "mcp-eras": ("MCP over stdio, a Python server of two eras", BARE, lambda: beside_bare_start(TWO_ERAS, 3)),
+    "tools": ("10,000 tools", "1,000", lambda: compare(tools(10_000), tools(1_000), 3)),
+    "frames": ("10,000 frames", "1,000", lambda: compare(frames(10_000), frames(1_000), 1)),
+    "cases": ("100,000 vector cases", "10,000", lambda: compare(cases(100_000), cases(10_000), 3)),
+    "fleet": ("A fleet of 200 providers", "20", lambda: compare(fleet(200), fleet(20), 1)),
+}
+
+parser = argparse.ArgumentParser(description=__doc__)
+parser.add_argument("rows", nargs="*", metavar="ROW", help=f"only these, of: {', '.join(ROWS)}")
+parser.add_argument("--official", type=shlex.split, metavar="COMMAND", help="starts the official MCP suite")
+arguments = parser.parse_args()
+chosen = arguments.rows or list(ROWS)
+if unknown := [name for name in chosen if name not in ROWS]:
+    parser.error(f"no row is named {unknown[0]}")
+if "mcp-http" in chosen and not arguments.official:
+    parser.error("the row mcp-http needs --official")
+print("|", " | ".join(HEADINGS), "|\n" + "|---" * len(HEADINGS) + "|")
 with tempfile.TemporaryDirectory() as folder:
     scratch = Path(folder)
-    print("| Work | Time | Reference | Ratio | Memory | Reference |\n|---|---|---|---|---|---|")
-    slow: Command = ["stdio", "--", "sh", "-c", f"sleep 0.4; exec {PROVIDER}"]
-    compare("CGP, 0.4 s to start", [INSPECT, *slow], [UPSTREAM, *slow])
-    compare("CGP, example provider", [INSPECT, "stdio", "--", PROVIDER], [UPSTREAM, "stdio", "--", PROVIDER])
-    with everything_over_http() as url:
-        compare("MCP over HTTP", [INSPECT, "http", url], [*sys.argv[1:], "server", "--url", url])
-    hello = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "bare", "version": "1"}}
-    written("hello", json.dumps({"jsonrpc": "2.0", "id": 1, "method": "initialize", "params": hello}) + "\n")
-    compare("MCP over stdio", [INSPECT, "stdio", "--", "node", EVERYTHING], ["sh", "-c", f"node {EVERYTHING} <hello"])
-    compare("10,000 tools, against 1,000", tools(10_000), tools(1_000))
-    compare("10,000 frames, against 1,000", frames(10_000), frames(1_000), rounds=1)
-    compare("100,000 vector cases, against 10,000", cases(100_000), cases(10_000), rounds=1)
-    compare("A fleet of 200, against 20", fleet(200), fleet(20), rounds=1)
+    for name in chosen:
+        work, reference, measure = ROWS[name]
+        print("|", " | ".join([f"`{name}`", work, reference, *measure()]), "|", flush=True)
