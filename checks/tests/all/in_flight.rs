@@ -12,6 +12,8 @@ use crate::distant::{Arrival, Distant, Treatment};
 use crate::outcome::Run;
 use crate::{cgp, mcp};
 
+type Refusal = fn(&Sent) -> Treatment;
+
 const SAMPLE_STEP: usize = 24;
 const FOR_GOOD: Duration = Duration::from_secs(1_000_000);
 
@@ -147,7 +149,7 @@ fn a_hang_is_pinned_on_its_probe() {
 
 #[test]
 fn a_server_that_takes_one_request_at_a_time_is_not_accused() {
-    let refusals: [fn(&Sent) -> Treatment; 6] = [
+    let refusals: [Refusal; 6] = [
         |_| Treatment::Drop,
         |_| Treatment::Ignore,
         |_| Treatment::Refuse(503, Value::Null),
@@ -178,8 +180,7 @@ fn a_rate_limit_that_only_the_speed_meets_is_not_held_against_it() {
         Treatment::Refuse(200, json!({"type": "error", "id": id, "code": "unavailable", "message": "slow down"}))
     };
     let too_many = |_: &Sent| Treatment::Refuse(429, Value::Null);
-    let limits: [(fn() -> Run, fn(&Sent) -> Treatment); 4] =
-        [(cgp, too_many), (mcp, too_many), (cgp, unavailable), (mcp, limit)];
+    let limits: [(fn() -> Run, Refusal); 4] = [(cgp, too_many), (mcp, too_many), (cgp, unavailable), (mcp, limit)];
     for (run, refuse) in limits {
         let treat = move |it: &Arrival| if it.recent >= 25 { refuse(it.sent) } else { Treatment::Serve };
         let report = Report::from(judge(run(), None, treating(1, treat)).0);
