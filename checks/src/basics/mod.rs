@@ -5,4 +5,5 @@ pub mod clean;
 pub(crate) mod fingerprint;
 pub mod nearest;
 pub mod random;
+pub(crate) mod recent;
 pub(crate) mod sample;

@@ -28,18 +28,19 @@ pub fn attach(finding: &mut Finding, exchange: &Exchange, place: Place, cleaner:
         Event::Exited { stderr, .. } => stderr_tail(stderr, cleaner),
         _ => None,
     });
-    finding.reply = match locate(exchange, place) {
+    finding.reply = match locate(exchange.messages().map(|(_, body)| body), place) {
         Some((body, pointer)) => {
             finding.pointer = shown(&pointer, cleaner);
             Some(marked(body, &pointer, cleaner))
         }
         None => everything(exchange, cleaner),
     };
+    finding.pointer = finding.pointer.take().or_else(|| pointer(exchange, place, cleaner));
 }
 
 /// The message that holds the place, and the JSON Pointer within it.
-fn locate<'e>(exchange: &'e Exchange, place: Place) -> Option<(&'e Body, String)> {
-    exchange.messages().find_map(|(_, body)| match place {
+fn locate<'e>(mut bodies: impl Iterator<Item = &'e Body>, place: Place) -> Option<(&'e Body, String)> {
+    bodies.find_map(|body| match place {
         Place::Message(wanted) if std::ptr::eq(wanted, body) => Some((body, String::new())),
         Place::Part(part) => Some((body, pointer_to(body.json().value()?, part)?)),
         _ => None,
@@ -52,7 +53,11 @@ fn shown(pointer: &str, cleaner: &Cleaner) -> Option<String> {
 
 /// The place alone, for a finding among so many that excerpts of a long reply would take too long to cut.
 pub(crate) fn pointer(exchange: &Exchange, place: Place, cleaner: &Cleaner) -> Option<String> {
-    shown(&locate(exchange, place)?.1, cleaner)
+    shown(&locate(exchange.bodies(), place)?.1, cleaner)
+}
+
+pub(crate) fn holder<'e>(exchange: &'e Exchange, place: Place) -> Option<&'e Body> {
+    Some(locate(exchange.bodies(), place)?.0)
 }
 
 /// The line that names an uncaught error. Its stack frames are indented, or have no such word before a colon.

@@ -4,6 +4,8 @@ mod ahead;
 pub mod body;
 pub(crate) mod check;
 pub(crate) mod confirm;
+pub mod conversation;
+pub(crate) mod director;
 pub mod evidence;
 pub(crate) mod fuzz;
 pub mod judge;

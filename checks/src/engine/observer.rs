@@ -2,6 +2,7 @@
 
 use serde::{Deserialize, Serialize};
 
+use super::conversation::Heard;
 use super::skip::SkipReason;
 use super::transcript::{Entry, Event};
 
@@ -33,6 +34,7 @@ pub trait Observer {
     fn check(&mut self, _name: &str, _done: usize, _total: usize) {}
     /// Something arrived while an exchange was still open.
     fn event(&mut self, _event: &Event) {}
+    fn heard(&mut self, _heard: &Heard) {}
     /// An observer that knows only entries gets a skip as one, in words.
     fn remark(&mut self, remark: &Remark) {
         if let Remark::Skipped { check, rule, reason } = remark {
@@ -64,6 +66,11 @@ impl<A: Observer, B: Observer + ?Sized> Observer for (A, &mut B) {
     fn event(&mut self, event: &Event) {
         self.0.event(event);
         self.1.event(event);
+    }
+
+    fn heard(&mut self, heard: &Heard) {
+        self.0.heard(heard);
+        self.1.heard(heard);
     }
 
     fn remark(&mut self, remark: &Remark) {

@@ -235,6 +235,11 @@ impl Exchange {
         })
     }
 
+    /// Those that came, then those that were sent.
+    pub(crate) fn bodies(&self) -> impl Iterator<Item = &Body> {
+        self.messages().map(|(_, body)| body).chain(self.sent.iter().map(|sent| &sent.body))
+    }
+
     pub fn head(&self, of: u32) -> Option<(u16, &Headers)> {
         self.events.iter().find_map(|event| match event {
             Event::Head { channel, status, headers } if *channel == of => Some((*status, headers)),

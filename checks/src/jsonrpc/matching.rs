@@ -1,8 +1,8 @@
 //! Matches the responses in an exchange to its calls, and remembers what is still open.
 
-use std::collections::HashSet;
-
 use super::wire::{Dialect, MAX_SAFE_ID, id_key, is_log_record, is_malformed, is_message};
+use crate::basics::fingerprint::fingerprint;
+use crate::basics::recent::Recent;
 use crate::engine::body::Body;
 use crate::engine::transcript::{Event, Exchange, Sent};
 use crate::json::Node;
@@ -11,8 +11,8 @@ use crate::json::Node;
 #[derive(Clone)]
 pub struct Ledger {
     pub dialect: Dialect,
-    open: HashSet<String>,
-    closed: HashSet<String>,
+    open: Recent<u64>,
+    closed: Recent<u64>,
     /// Bad inputs that may still get a response without an id.
     owed: usize,
     has_notified: bool,
@@ -197,11 +197,12 @@ impl<'e> Matched<'e> {
         let mut orphans = Vec::new();
         for response in self.incoming.iter().filter(|incoming| incoming.is_response()) {
             let key = id_key(response.node.get("id"));
+            let print = key.as_ref().map(fingerprint);
             match self.calls.iter_mut().find(|call| key.is_some() && id_key(call.id()) == key) {
                 Some(call) if !call.reply.exists() => call.reply = response.node,
                 Some(_) => self.repeats.push(response.node),
-                None if key.as_ref().is_some_and(|key| ledger.open.contains(key)) => self.late.push(response.node),
-                None if key.as_ref().is_some_and(|key| ledger.closed.contains(key)) => self.repeats.push(response.node),
+                None if print.is_some_and(|id| ledger.open.may_have(&id)) => self.late.push(response.node),
+                None if print.is_some_and(|id| ledger.closed.has(&id)) => self.repeats.push(response.node),
                 None => orphans.push(*response),
             }
         }
@@ -264,19 +265,22 @@ impl<'e> Matched<'e> {
 
 impl Ledger {
     pub fn new(dialect: Dialect) -> Self {
-        Self { dialect, open: HashSet::new(), closed: HashSet::new(), owed: 0, has_notified: false }
+        Self { dialect, open: Recent::default(), closed: Recent::default(), owed: 0, has_notified: false }
     }
 
     pub fn absorb(&mut self, matched: &Matched) {
         self.owed = matched.owed;
-        for key in matched.late.iter().filter_map(|response| id_key(response.get("id"))) {
-            if self.open.remove(&key) {
-                self.closed.insert(key);
+        for key in matched.late.iter().filter_map(|response| id_key(response.get("id"))).map(fingerprint) {
+            if self.open.remove(&key).is_some() {
+                self.closed.insert(key, ());
             }
         }
         for call in &matched.calls {
             let is_settled = call.reply.exists() && !call.is_misaddressed;
-            if is_settled { &mut self.closed } else { &mut self.open }.extend(id_key(call.id()));
+            if let Some(key) = id_key(call.id()).map(fingerprint) {
+                self.open.remove(&key);
+                if is_settled { &mut self.closed } else { &mut self.open }.insert(key, ());
+            }
             self.owed += usize::from(call.kind == Kind::Bad && !call.reply.exists() && !call.is_posted());
             self.has_notified |= call.kind == Kind::Notification && !call.is_posted();
         }

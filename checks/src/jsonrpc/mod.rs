@@ -1,8 +1,10 @@
 //! JSON-RPC 2.0. A protocol that is built on it runs these checks too, through a caller of its own.
 
+pub(crate) mod answers;
 pub(crate) mod faults;
 pub(crate) mod matching;
 pub(crate) mod observe;
+pub(crate) mod pairing;
 pub(crate) mod server;
 pub(crate) mod wire;
 

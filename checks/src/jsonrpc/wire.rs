@@ -71,6 +71,20 @@ pub fn is_answer(body: &Body) -> bool {
     body.json().get("result").exists() || body.json().get("error").exists()
 }
 
+/// What a message is, in a few words.
+pub fn summary(body: &Body) -> String {
+    let [id, method, error] = ["id", "method", "error"].map(|member| body.json().get(member));
+    let what = match method.str() {
+        Some(method) => method.into(),
+        None if body.is_blank() => "(empty)".into(),
+        None if body.json().is_array() => "batch".into(),
+        None if error.is_object() => format!("error {}", error.get("code")),
+        None if is_answer(body) && id.exists() => "result".into(),
+        None => "(other data)".into(),
+    };
+    if id.exists() { format!("{what}, id {id}") } else { what }
+}
+
 pub fn is_big_id(id: Node) -> bool {
     id.integer().is_some_and(|id| id > MAX_SAFE_ID)
 }

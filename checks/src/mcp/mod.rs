@@ -1,16 +1,19 @@
 //! The Model Context Protocol. Citations are pages of its specification.
 //!
-//! Imports point down this list: `server` probes a server, `observe` has the rules that any traffic can show,
+//! Imports point down this list: `watch` judges a conversation of others, `server` probes a server, `client` stages
+//! scenes for a client, `observe` has the rules that any traffic can show,
 //! `auth` logs in, `apps` knows what real apps refuse, `surface` learns what a server offers,
 //! and `wire` knows the revisions, messages and headers.
 
 pub(crate) mod apps;
 pub(crate) mod auth;
 pub(crate) mod case;
+pub mod client;
 pub(crate) mod observe;
 pub(crate) mod sdk;
 pub(crate) mod server;
 pub(crate) mod surface;
+mod watch;
 pub(crate) mod wire;
 
 pub use crate::released::mcp::*;
@@ -27,4 +30,5 @@ pub use server::settings::{Settings, ToolChoice};
 pub use surface::contract;
 pub use surface::inventory::{LISTS, List};
 pub use surface::survey::Survey;
+pub use watch::Conversations;
 pub use wire::shapes::misfits;

@@ -2,6 +2,7 @@
 
 use crate::basics::clean::Cleaner;
 use crate::engine::check::Auditor;
+use crate::engine::conversation::Heard;
 use crate::engine::judge::{Judge, Reporting};
 use crate::engine::observer::Observer;
 use crate::engine::report::FullReport;
@@ -15,13 +16,14 @@ pub struct Replay {
     pub judge: Judge,
     auditor: Option<Box<dyn Auditor>>,
     contract: Option<(Contract, Collector)>,
+    conversations: Option<mcp::Conversations>,
 }
 
 impl Replay {
     pub fn new(cleaner: Cleaner) -> Self {
         let mut judge = Judge::new(cleaner);
         judge.consult(mcp::sdk::Sdks::default());
-        Self { judge, auditor: None, contract: None }
+        Self { judge, auditor: None, contract: None, conversations: None }
     }
 
     /// Holds what follows to the contract that `asked` has, if any. The error says why that cannot be read.
@@ -37,10 +39,22 @@ impl Replay {
 
     /// The report, once every entry has been read.
     pub fn conclude(mut self, asked: &Reporting) -> FullReport {
+        if let Some(conversations) = self.conversations {
+            return conversations.conclude(self.judge, asked);
+        }
         if let Some((contract, collector)) = self.contract {
             collector.hold_to(&contract, &mut self.judge);
         }
         self.judge.full_report(asked)
+    }
+
+    pub fn hear(&mut self, heard: Heard) {
+        self.conversations.get_or_insert_default().hear(heard, &mut self.judge);
+    }
+
+    /// Whether it has heard a conversation of others, which is whole wherever it ends.
+    pub fn is_watching(&self) -> bool {
+        self.conversations.as_ref().is_some_and(mcp::Conversations::is_watched)
     }
 
     pub fn read(&mut self, entry: &Entry) {

@@ -19,8 +19,8 @@ const LAYERS: [(&str, &[&[&str]]); 3] = [
             &["basics"],
         ],
     ),
-    ("jsonrpc/", &[&["server"], &["observe"], &["faults"], &["matching"], &["wire"]]),
-    ("mcp/", &[&["server"], &["observe", "auth"], &["sdk", "apps"], &["surface"], &["wire"]]),
+    ("jsonrpc/", &[&["server"], &["observe", "answers", "pairing"], &["faults"], &["matching"], &["wire"]]),
+    ("mcp/", &[&["watch"], &["server", "client"], &["observe", "auth"], &["sdk", "apps"], &["surface"], &["wire"]]),
 ];
 
 /// The code of each module by its path, such as `engine/judge`, without comments and unit tests. The root is "".

@@ -4,16 +4,12 @@ use std::collections::BTreeMap;
 
 use super::scene::{Composition, GOAL, Record, Scene, Script};
 use super::stage::{Played, Stage, Unplayed};
-use crate::basics::clean::Cleaner;
 use crate::cgp::silence::unanswered;
-use crate::engine::check::{Log, Runner};
-use crate::engine::judge::{Fault, Judge};
-use crate::engine::observer::Remark;
-use crate::engine::rule::{CheckInfo, Rule};
-use crate::engine::session::{Blocked, Step};
+use crate::engine::check::Log;
+use crate::engine::judge::Fault;
+use crate::engine::rule::Rule;
 use crate::engine::skip::SkipReason;
-use crate::engine::transcript::{Ending, Entry, Exchange};
-use crate::settings::Selection;
+use crate::engine::transcript::{Ending, Exchange};
 
 rules! {
     pub(super) ANSWER: Error "host-answer", "docs/hosts.md, The adapter protocol; SPEC.md §11.1",
@@ -24,9 +20,6 @@ rules! {
         "Admit the frames of a compatible, consented provider that keeps to a budget with room to spare.";
 }
 
-/// After this many hangs the remaining scenes are not played.
-const MAX_STALLS: usize = 3;
-
 /// A scene that got an answer.
 pub(super) struct Trial {
     pub exchange: Exchange,
@@ -36,73 +29,30 @@ pub(super) struct Trial {
 }
 
 impl Trial {
-    pub fn received(&self, provider: &str) -> &str {
+    pub(super) fn received(&self, provider: &str) -> &str {
         self.records.get(provider).map_or("", |record| &record.received)
     }
 
-    pub fn was_queried(&self, provider: &str) -> bool {
+    pub(super) fn was_queried(&self, provider: &str) -> bool {
         self.received(provider).contains(GOAL)
     }
 
     /// Each frame that a provider sent, with the provider.
-    pub fn served(&self) -> impl Iterator<Item = (&str, &str)> {
+    pub(super) fn served(&self) -> impl Iterator<Item = (&str, &str)> {
         self.records.iter().flat_map(|(id, record)| record.served.iter().map(move |frame| (&**id, &**frame)))
     }
 
-    pub fn accepts(&self, script: &Script) -> bool {
+    pub(super) fn accepts(&self, script: &Script) -> bool {
         script.frame_ids().all(|id| self.answer.admission(&script.id, id).is_some() && self.answer.shows(id))
             && self.served().any(|(provider, _)| provider == script.id)
     }
 }
 
-pub(super) struct Director<'a> {
-    pub stage: &'a mut dyn Stage,
-    pub judge: Judge,
-    selection: &'a Selection,
-    check: &'static str,
-    stalls: usize,
-    /// Set when nothing more can be played.
-    is_over: bool,
-}
+pub(super) type Director<'a> = crate::engine::director::Director<'a, dyn Stage + 'a>;
 
-impl Log for Director<'_> {
-    fn open(&mut self, check: &'static CheckInfo, _done: usize, _total: usize) -> bool {
-        self.check = check.name;
-        self.selection.has_check(check) && !self.is_over
-    }
-
-    fn skip_check(&mut self, reason: SkipReason) {
-        self.judge.remark(&Remark::Skipped { check: self.check.into(), rule: None, reason });
-    }
-
-    fn block(&mut self, Blocked(reason): Blocked) {
-        self.judge.note(&Entry::Blocked { check: self.check.into(), reason });
-    }
-}
-
-impl Runner for Director<'_> {
-    type Survey = ();
-
-    fn log(&mut self) -> &mut dyn Log {
-        self
-    }
-
-    fn survey(&self) -> Option<&()> {
-        Some(&())
-    }
-}
-
-impl<'a> Director<'a> {
-    pub fn new(stage: &'a mut dyn Stage, selection: &'a Selection, cleaner: Cleaner) -> Self {
-        Self { stage, judge: Judge::new(cleaner), selection, check: "", stalls: 0, is_over: false }
-    }
-
-    pub fn may_play(&self) -> Step {
-        if self.stalls < MAX_STALLS { Ok(()) } else { Err(Blocked(format!("the host hung {MAX_STALLS} times"))) }
-    }
-
+impl Director<'_> {
     /// `None` ends the check; the reason is then on the record.
-    pub fn play(&mut self, probe: &str, scene: &Scene) -> Option<Trial> {
+    pub(super) fn play(&mut self, probe: &str, scene: &Scene) -> Option<Trial> {
         let Played { mut exchange, answer, records, stderr } = match self.stage.play(scene) {
             Ok(played) => played,
             Err(Unplayed::Unsupported(reason)) => {
@@ -126,21 +76,14 @@ impl<'a> Director<'a> {
         }
     }
 
-    /// Ends the run without a verdict.
-    pub fn give_up<T>(&mut self, reason: String) -> Option<T> {
-        self.is_over = true;
-        self.judge.note(&Entry::NoVerdict { reason });
-        None
-    }
-
     /// Plays a scene whose every frame must be accepted. If one is not, a later refusal would prove nothing.
-    pub fn control(&mut self, probe: &str, scene: &Scene) -> Option<Trial> {
+    pub(super) fn control(&mut self, probe: &str, scene: &Scene) -> Option<Trial> {
         let trial = self.play(probe, scene)?;
         let accepted = scene.providers.iter().all(|script| trial.accepts(script));
         self.expect_control(&trial, accepted, "was not queried, admitted and rendered", CONTROL.fix).then_some(trial)
     }
 
-    pub fn expect_control(&mut self, trial: &Trial, holds: bool, otherwise: &str, fix: &str) -> bool {
+    pub(super) fn expect_control(&mut self, trial: &Trial, holds: bool, otherwise: &str, fix: &str) -> bool {
         let mut audit = self.judge.audit(self.check, &trial.exchange);
         if holds {
             audit.held_in_passing(&CONTROL);
@@ -151,12 +94,19 @@ impl<'a> Director<'a> {
         holds
     }
 
-    pub fn expect(&mut self, trial: &Trial, rule: &'static Rule, holds: bool, otherwise: &str) {
+    pub(super) fn expect(&mut self, trial: &Trial, rule: &'static Rule, holds: bool, otherwise: &str) {
         self.expect_or_fix(trial, rule, holds, otherwise, rule.fix);
     }
 
     /// The same for a cause that the rule's own fix does not fit.
-    pub fn expect_or_fix(&mut self, trial: &Trial, rule: &'static Rule, holds: bool, otherwise: &str, fix: &str) {
+    pub(super) fn expect_or_fix(
+        &mut self,
+        trial: &Trial,
+        rule: &'static Rule,
+        holds: bool,
+        otherwise: &str,
+        fix: &str,
+    ) {
         let fault = || Fault::new(otherwise).cause(otherwise).fix(fix);
         self.judge.audit(self.check, &trial.exchange).expect(rule, holds, fault);
     }

@@ -46,9 +46,10 @@ pub(super) fn run_checks(
     asked: &Reporting,
     cleaner: Cleaner,
 ) -> FullReport {
-    let mut director = Director::new(stage, &asked.selection, cleaner);
+    let mut unobserved = ();
+    let mut director = Director::new(stage, &asked.selection, cleaner, &mut unobserved);
     probe_all(&mut director, checks, |director, check| {
-        director.may_play()?;
+        director.may_play("the host hung")?;
         (check.probe)(director);
         Ok(())
     });

@@ -21,6 +21,8 @@ const MAX_NOTES_PER_RULE: usize = 200;
 /// Under one rule and in one exchange, this many findings get an excerpt of the reply.
 const MAX_EXCERPTS: usize = 16;
 const MAX_LEFT_OUT: usize = 50;
+/// A timeline shows a finding at this many of its messages.
+const MAX_MARKS: usize = 10;
 
 /// One check's view of the judge while it reads one exchange.
 pub struct Audit<'a> {
@@ -170,7 +172,7 @@ impl<'a> Audit<'a> {
             return;
         }
         let (owner, exchange) = (self.owner(rule, &fault), self.exchange);
-        let Judge { tallies, cleaner, revision, heritage, subject_findings, .. } = &mut *self.judge;
+        let Judge { tallies, cleaner, revision, heritage, subject_findings, timeline, .. } = &mut *self.judge;
         let sighting = Sighting { rule, exchange, place: fault.node };
         let habits = heritage.as_ref().map_or(Vec::new(), |heritage| heritage.habits(&sighting));
         let clean = |text: &str| cleaner.line(text, MESSAGE_CHARS);
@@ -200,7 +202,8 @@ impl<'a> Audit<'a> {
         };
         let tally = tallies.entry((self.check, rule.id)).or_default();
         let Some(known) = tally.find(revision, &owner, &fault.cause, &habits) else {
-            let (finding, shown_by) = (describe(), exchange.check.clone());
+            let (mut finding, shown_by) = (describe(), exchange.check.clone());
+            finding.messages.extend(timeline.pin(exchange, fault.place));
             *subject_findings += usize::from(finding.subject.is_some());
             return tally.add(Breach {
                 owner,
@@ -212,7 +215,8 @@ impl<'a> Audit<'a> {
                 finding,
             });
         };
-        let count = known.finding.count + 1;
+        let (count, mut messages) = (known.finding.count + 1, std::mem::take(&mut known.finding.messages));
+        messages.extend((messages.len() < MAX_MARKS).then(|| timeline.pin(exchange, fault.place)).flatten());
         known.is_note &= fault.is_note;
         // A sighting that troubles more apps, such as a larger result, is the better evidence.
         let mut apps = known.finding.apps.clone();
@@ -227,6 +231,6 @@ impl<'a> Audit<'a> {
         {
             known.finding.probes.insert(clean(&exchange.probe));
         }
-        known.finding.count = count;
+        (known.finding.count, known.finding.messages) = (count, messages);
     }
 }

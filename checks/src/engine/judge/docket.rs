@@ -9,7 +9,10 @@ use super::attribution::Heritage;
 use super::seen::Announced;
 use super::subjects::{Census, Subjects};
 use super::tally::{Breach, Tally};
+use super::timeline::Timeline;
 use crate::basics::clean::Cleaner;
+use crate::engine::body::Body;
+use crate::engine::conversation::Heard;
 use crate::engine::observer::Remark;
 use crate::engine::report::{Declared, Finding, Note};
 use crate::engine::skip::SkipReason;
@@ -43,6 +46,7 @@ pub struct Judge {
     pub(super) cases: Vec<Announced>,
     pub(super) notes: Vec<Note>,
     pub(super) answer: Option<Value>,
+    pub(super) timeline: Timeline,
 }
 
 impl Judge {
@@ -61,11 +65,7 @@ impl Judge {
         match entry {
             Entry::Begin { protocol, revision, .. } => {
                 self.suite = Some(protocol.name());
-                self.revision = revision.as_deref().map(clean);
-                self.revision.iter().for_each(|revision| self.census.tried.add_revision(revision));
-                // A login comes before any revision is known.
-                self.revisions.retain(Option::is_some);
-                self.revisions.push(self.revision.clone());
+                self.enter(revision.as_deref().map(clean).as_deref());
             }
             Entry::Skipped { check, rule, reason } => {
                 self.skip(check, rule.as_deref(), SkipReason::from_stored(reason))
@@ -114,6 +114,22 @@ impl Judge {
     /// What is observed from now on is of this revision, or of none in particular.
     pub(crate) fn turn_to(&mut self, revision: Option<&str>) {
         self.revision = revision.map(str::to_owned);
+    }
+
+    /// The same, and the revision counts as judged.
+    pub(crate) fn enter(&mut self, revision: Option<&str>) {
+        self.turn_to(revision);
+        if !self.revisions.contains(&self.revision) {
+            revision.into_iter().for_each(|revision| self.census.tried.add_revision(revision));
+            // A login comes before any revision is known.
+            self.revisions.retain(Option::is_some);
+            self.revisions.push(self.revision.clone());
+        }
+    }
+
+    /// Numbers a turn, and puts it on the timeline. `summary` says in a few words what a message is.
+    pub(crate) fn hear(&mut self, heard: &mut Heard, summary: fn(&Body) -> String) {
+        self.timeline.hear(heard, summary, &self.cleaner);
     }
 
     /// Counts what an exchange lists and uses.

@@ -9,6 +9,7 @@ mod fault;
 mod seen;
 mod subjects;
 mod tally;
+mod timeline;
 mod uses;
 mod verdict;
 

@@ -54,7 +54,7 @@ impl Judge {
             reason.extend(wanted.take(4).map(|check| format!("; {} was skipped: {}", check.name, check.evidence)));
         }
         (report.declared, report.offers) = (self.declared.clone(), self.census.offers());
-        report.tools = self.census.uses.rows();
+        (report.tools, report.conversation) = (self.census.uses.rows(), self.timeline.shown());
         // Two revisions give most notes twice.
         let mut seen = HashSet::new();
         notes.retain(|note| seen.insert((note.rule.clone(), note.message.clone())));

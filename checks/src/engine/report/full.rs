@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use super::basic::{BaselineOutcome, Cell, Declared, FORMAT, Finding, Status, SuiteId, Verdict};
+use super::spoken::{Side, Spoken};
 use super::usage::Usage;
 use crate::basics::clean::escape;
 use crate::basics::fingerprint::fingerprint;
@@ -49,6 +50,9 @@ pub struct FullReport {
     pub notes: Vec<Note>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub answer: Option<Value>,
+    /// Where two programs talked: the start and the end of that, and what led up to each finding.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub conversation: Vec<Spoken>,
 }
 
 #[derive(Debug, Clone, PartialEq, Serialize, Deserialize)]
@@ -179,6 +183,12 @@ pub struct FullFinding {
     /// Where its clause can be read.
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub link: Option<String>,
+    /// Who broke the rule, where a client is judged.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub side: Option<Side>,
+    /// The numbers of the first messages that show it, in the report's conversation.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    pub messages: Vec<u64>,
 }
 
 impl Deref for FullFinding {
@@ -205,6 +215,8 @@ impl From<Finding> for FullFinding {
             allowed: false,
             apps: Vec::new(),
             link: None,
+            side: None,
+            messages: Vec::new(),
         }
     }
 }
@@ -288,6 +300,7 @@ impl FullReport {
             checks,
             notes,
             answer,
+            conversation: Vec::new(),
         }
     }
 
@@ -323,6 +336,13 @@ impl FullReport {
 
     pub fn cells(&self) -> Vec<Cell> {
         self.checks.iter().map(|check| Cell::of(&check.name, check.status, check.findings.len())).collect()
+    }
+
+    /// Says of each finding who broke its rule, by the name of its check.
+    pub(crate) fn take_sides(&mut self, side_of: impl Fn(&str) -> Side) {
+        for FullCheck { name, findings, .. } in &mut self.checks {
+            findings.iter_mut().for_each(|finding| finding.side = Some(side_of(name)));
+        }
     }
 
     /// This whole run as one row of a matrix.

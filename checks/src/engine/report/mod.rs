@@ -5,8 +5,10 @@
 mod basic;
 mod full;
 mod narrow;
+mod spoken;
 mod usage;
 
 pub use basic::*;
 pub use full::*;
+pub use spoken::{Side, Spoken};
 pub use usage::*;

@@ -9,16 +9,11 @@ use crate::basics::clean::shorten;
 use crate::engine::judge::Audit;
 use crate::engine::rule::CheckInfo;
 use crate::engine::session::Step;
+use crate::jsonrpc::answers::ANSWERED;
 use crate::jsonrpc::faults::{is_ignored, silence_fault};
 use crate::jsonrpc::matching::{Call, Matched};
 use crate::jsonrpc::observe::ids::{self, BIG_ID, ONCE, SAME_ID};
 use crate::jsonrpc::wire::{MAX_SAFE_ID, UNKNOWN_METHOD};
-
-rules! {
-    ANSWERED: Error "J-answered", "JSON-RPC 2.0 §4, §5",
-        "Every well-formed request gets a response.",
-        "Answer every request that has an `id` with a result or an error, whatever its method.";
-}
 
 pub static CHECK: Check = Check {
     info: CheckInfo {

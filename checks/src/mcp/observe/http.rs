@@ -61,12 +61,12 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
                 .cause("get")
                 .fix("Answer GET with 405 if there is no stream, else with `text/event-stream`.")
         });
-        survey.notes.borrow_mut().get_channels.insert(sent.channel);
+        survey.notes.borrow_mut().get_channels.insert(sent.channel, ());
     }
     for response in matched
         .incoming
         .iter()
-        .filter(|message| message.is_response() && survey.notes.borrow().get_channels.contains(&message.channel))
+        .filter(|message| message.is_response() && survey.notes.borrow().get_channels.has(&message.channel))
     {
         let fault = Fault::at(response.node.get("id"), "a response came on the GET stream");
         audit.broke(&GET, fault.fix("Send each response on the POST that carried its request."));

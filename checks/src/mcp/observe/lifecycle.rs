@@ -21,7 +21,8 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         audit.expect(&PING, is_empty, || outcome_fault(call, "ping").expected("{}").got(call.outcome().0));
     }
     // What arrives in the exchange that sends `initialized` may already follow it.
-    if !survey.is_initialized && matched.requests().any(|call| call.method() == "initialize") {
+    let is_unprompted = matched.exchange.sent.is_empty();
+    if !survey.is_initialized && (is_unprompted || matched.requests().any(|call| call.method() == "initialize")) {
         let early = matched.initiatives().filter(|message| message.is_request() && message.method() != "ping");
         audit.expect_none(
             &EARLY_REQUEST,

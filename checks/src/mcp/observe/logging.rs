@@ -18,7 +18,8 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         .map(|call| call.sent.channel)
         .collect();
     // On stdio, a message for the previous request may trail its response.
-    let may_trail = std::mem::replace(&mut survey.notes.borrow_mut().wants_logs, with_level.contains(&0));
+    let may_trail = survey.notes.borrow().wants_logs;
+    survey.notes.borrow_mut().wants_logs = with_level.contains(&0) || may_trail && matched.calls.is_empty();
     let logs = matched.initiatives().filter(|message| {
         message.method() == "notifications/message" && !with_level.contains(&message.channel) && !may_trail
     });

@@ -20,10 +20,10 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         .map(|call| (call, call.params().get("_meta").get("progressToken")))
         .filter(|(_, token)| token.exists())
         .collect();
-    tokens.extend(asked.iter().map(|(_, token)| (token.to_string(), (None, None))));
+    tokens.extend(asked.iter().map(|(_, token)| (fingerprint(token.value()), (None, None))));
     for (call, token) in &asked {
         let task = call.result().get("task").get("taskId").str();
-        task_tokens.extend(task.map(|id| (fingerprint(id), token.to_string())));
+        task_tokens.extend(task.map(|id| (fingerprint(id), fingerprint(token.value()))));
     }
     for message in &matched.incoming {
         let state = message.node.get(if message.is_response() { "result" } else { "params" });
@@ -35,7 +35,7 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         let ends = asked.iter().find(|(call, _)| {
             std::ptr::eq(call.reply.anchor(), message.node.anchor()) && !call.result().get("task").exists()
         });
-        if let Some((_, answered_on)) = ends.and_then(|(_, token)| tokens.get_mut(&token.to_string())) {
+        if let Some((_, answered_on)) = ends.and_then(|(_, token)| tokens.get_mut(&fingerprint(token.value()))) {
             *answered_on = Some(message.channel);
         }
         if message.method() != "notifications/progress" {
@@ -43,7 +43,7 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
         }
         let (token, progress) =
             (message.node.get("params").get("progressToken"), message.node.get("params").get("progress"));
-        let fault = match tokens.get_mut(&token.to_string()) {
+        let fault = match tokens.get_mut(&fingerprint(token.value())) {
             None => Some(
                 Fault::at(token, format!("progress names the token {token}, which no request gave"))
                     .fix("Send progress only if the request has a `progressToken`, and copy that with its type."),

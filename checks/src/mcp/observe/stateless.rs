@@ -5,6 +5,7 @@ use crate::json::Node;
 use crate::jsonrpc::faults::outcome_in_words;
 use crate::jsonrpc::matching::{Call, Matched};
 use crate::mcp::surface::survey::Survey;
+use crate::mcp::wire::headers::named_member;
 use crate::mcp::wire::input::{ELICIT, ROOTS, SAMPLE, lacking};
 use crate::mcp::wire::messages::{
     HEADER_MISMATCH, META, MISSING_CAPABILITY, RESOURCE_NOT_FOUND, UNSUPPORTED_VERSION, is_meta_key, meta,
@@ -131,8 +132,7 @@ fn includes(declared: Node, required: Node) -> bool {
 fn has_plain_headers(call: &Call) -> bool {
     let Some(head) = &call.sent.http else { return true };
     let has = |name| head.headers.get(name).is_some();
-    let needs_name = matches!(call.method(), "tools/call" | "prompts/get" | "resources/read");
     has("mcp-method")
-        && (has("mcp-name") || !needs_name)
+        && (has("mcp-name") || named_member(call.method()).is_none())
         && head.headers.0.iter().all(|(name, value)| !name.starts_with("mcp-param-") && !value.starts_with("=?base64?"))
 }

@@ -1,5 +1,6 @@
 use serde_json::Value;
 
+use crate::basics::fingerprint::fingerprint;
 use crate::engine::judge::{Audit, Fault};
 use crate::json::Node;
 use crate::jsonrpc::matching::{Incoming, Matched};
@@ -30,7 +31,7 @@ pub const KINDS: [(&str, &str); 3] =
 pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
     for call in matched.requests().filter(|call| call.method() == "subscriptions/listen") {
         let filter = call.params().get("notifications").to_value();
-        survey.notes.borrow_mut().listens.insert(call.id().to_string(), (filter, false));
+        survey.notes.borrow_mut().listens.insert(fingerprint(call.id().value()), (filter, false));
     }
     matched.initiatives().for_each(|message| audit_notification(survey, message, audit));
 }
@@ -40,7 +41,7 @@ fn audit_notification(survey: &Survey, message: &Incoming, audit: &mut Audit) {
         (message.method(), message.node.get("params"), &mut survey.notes.borrow_mut().listens);
     if method == "notifications/cancelled" {
         let id = params.get("requestId");
-        audit.expect(&CANCELS, listens.contains_key(&id.to_string()), || {
+        audit.expect(&CANCELS, listens.has(&fingerprint(id.value())), || {
             Fault::at(id, format!("it cancelled {id}, which is no listen request"))
         });
     }
@@ -54,7 +55,7 @@ fn audit_notification(survey: &Survey, message: &Incoming, audit: &mut Audit) {
     }
     let key = format!("{META}subscriptionId");
     let id = params.get("_meta").get(&key);
-    let Some((filter, is_acknowledged)) = listens.get_mut(&id.to_string()) else {
+    let Some((filter, is_acknowledged)) = listens.get_mut(&fingerprint(id.value())) else {
         return audit.broke(
             &TAGGED,
             Fault::at(id, format!("{method} names no open subscription")).expected("the id of the listen request"),

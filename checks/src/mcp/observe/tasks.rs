@@ -37,7 +37,7 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
     matched.requests().filter(|call| call.reply.exists()).for_each(|call| audit_kept(survey, matched, call, audit));
     for call in matched.requests().filter(|call| call.succeeded()) {
         let (id, result) = (call.params().get("taskId"), call.result());
-        let is_known = || survey.notes.borrow().task_tools.contains_key(&fingerprint(id.str()));
+        let is_known = || survey.notes.borrow().task_tools.has(&fingerprint(id.str()));
         match call.method() {
             "tools/call" if result.get("task").is_object() && survey.declares("tasks") => {
                 audit_creation(survey, call, audit)

@@ -6,6 +6,7 @@ use std::time::Duration;
 use serde_json::Value;
 
 use super::inventory::PagePrint;
+use crate::basics::recent::Recent;
 
 #[derive(Clone, Default)]
 pub struct Task {
@@ -22,18 +23,17 @@ pub struct Notes {
     pub request_ids: HashSet<u64>,
     pub elicitations: HashSet<u64>,
     /// By token: the last progress, and the channel on which its request was answered.
-    pub progress: HashMap<String, (Option<f64>, Option<u32>)>,
+    pub progress: Recent<u64, (Option<f64>, Option<u32>)>,
     /// By request id: the filter, and whether it was acknowledged.
-    pub listens: HashMap<String, (Value, bool)>,
-
-    pub get_channels: HashSet<u32>,
+    pub listens: Recent<u64, (Value, bool)>,
+    pub get_channels: Recent<u32>,
     /// By event id: its channel and its data.
     pub events: HashMap<u64, (u32, u64)>,
-    pub tasks: HashMap<u64, Task>,
+    pub tasks: Recent<u64, Task>,
     /// By task id: the progress token of its call.
-    pub task_tokens: HashMap<u64, String>,
+    pub task_tokens: Recent<u64, u64>,
     /// By task id: the name of its tool.
-    pub task_tools: HashMap<u64, String>,
+    pub task_tools: Recent<u64, String>,
     pub latest_task: String,
     /// How many listed resources were read.
     pub reads: usize,

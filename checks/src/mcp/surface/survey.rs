@@ -31,6 +31,8 @@ pub struct Survey {
     pub(crate) ledger: Ledger,
     /// Whether `initialize` or `server/discover` succeeded.
     pub is_open: bool,
+    /// Whether its client need not ask what it declares.
+    may_skip_opening: bool,
     /// What the server calls itself, cut short.
     pub(crate) name: String,
     capabilities: Value,
@@ -79,6 +81,7 @@ impl Survey {
             transport,
             ledger: Ledger::new(Dialect::Mcp { batches: revision.has(Feature::Batches) }),
             is_open: false,
+            may_skip_opening: false,
             name: String::new(),
             capabilities: Value::Null,
             client_capabilities: Value::Null,
@@ -93,6 +96,15 @@ impl Survey {
         }
     }
 
+    /// For a server that is only watched: the calls that are open stay so, and what it declares may never show.
+    pub(crate) fn turn_to(&mut self, revision: Revision) {
+        let new = Self::new(self.transport, Some(revision.date()));
+        let Self { ledger, is_initialized, uses_old_sse, .. } = std::mem::replace(self, new);
+        let dialect = std::mem::replace(&mut self.ledger, ledger).dialect;
+        (self.ledger.dialect, self.is_initialized, self.uses_old_sse) = (dialect, is_initialized, uses_old_sse);
+        self.may_skip_opening = revision.has(Feature::Stateless);
+    }
+
     pub fn capability<'s>(&'s self, name: &'s str) -> Node<'s> {
         Node::root(&self.capabilities).get(name)
     }
@@ -102,7 +114,7 @@ impl Survey {
     }
 
     pub fn declares(&self, name: &str) -> bool {
-        self.capability(name).is_set()
+        self.capability(name).is_set() || self.may_skip_opening && !self.is_open
     }
 
     pub(crate) fn has(&self, feature: Feature) -> bool {
@@ -168,6 +180,13 @@ impl Survey {
         head
     }
 
+    /// Whether a message is JSON-RPC, and of a kind that this revision does not allow.
+    pub(crate) fn is_forbidden(&self, body: &Body) -> bool {
+        let (message, id) = (body.json(), body.json().get("id"));
+        message.is_array() && !self.ledger.dialect.has_batches()
+            || message.get("method").exists() && id.exists() && id.str().is_none() && id.integer().is_none()
+    }
+
     /// Whether a server may refuse a message unread: the protocol forbids it, or it comes from a stranger.
     pub(crate) fn is_improper(&self, exchange: &Exchange, sent: &Sent) -> bool {
         let (method, params) = (sent.body.json().get("method"), sent.body.json().get("params"));
@@ -182,6 +201,7 @@ impl Survey {
         let was_asked =
             || exchange.messages().any(|(_, body)| requests_in(body.json()).any(|r| report_on(r).is_some()));
         method.is("initialize") && !self.has(Feature::Handshake)
+            || self.is_forbidden(&sent.body)
             || is_limited(exchange, sent)
             || is_report && !was_asked()
             || method.is("notifications/cancelled")

@@ -27,6 +27,15 @@ fn header_value(text: &str) -> String {
     if is_safe { text.into() } else { encoded(text) }
 }
 
+/// The member of a method's params that `Mcp-Name` repeats.
+pub fn named_member(method: &str) -> Option<&'static str> {
+    match method {
+        "tools/call" | "prompts/get" => Some("name"),
+        "resources/read" => Some("uri"),
+        _ => None,
+    }
+}
+
 pub fn post_head(revision: Revision, session_id: Option<&str>, body: &Body) -> RequestHead {
     let (method, params) = (body.json().get("method"), body.json().get("params"));
     let mut headers = Headers(vec![("accept".into(), "application/json, text/event-stream".into())]);
@@ -35,11 +44,7 @@ pub fn post_head(revision: Revision, session_id: Option<&str>, body: &Body) -> R
         headers.set("mcp-protocol-version", Some(meta(params, "protocolVersion").str().unwrap_or(revision.date())));
     }
     if revision.has(Feature::MirroredHeaders) {
-        let name = match method.str() {
-            Some("tools/call" | "prompts/get") => params.get("name").str(),
-            Some("resources/read") => params.get("uri").str(),
-            _ => None,
-        };
+        let name = method.str().and_then(named_member).and_then(|member| params.get(member).str());
         headers.set("mcp-method", method.str().map(header_value).as_deref());
         headers.set("mcp-name", name.map(header_value).as_deref());
     }
@@ -57,10 +62,13 @@ pub fn mirror_arguments(headers: &mut Headers, schema: Node, arguments: Node) {
 
 /// Whether a request has the protocol's headers that are `due`, in either spelling, and no session id besides.
 pub fn agree(sent: &Headers, due: &Headers) -> bool {
-    let is_sent =
-        |(name, value): &(String, String)| sent.get(name).is_some_and(|sent| sent == value || sent == encoded(value));
-    due.0.iter().filter(|(name, _)| name.starts_with("mcp-")).all(is_sent)
-        && sent.get("mcp-session-id") == due.get("mcp-session-id")
+    unmet(sent, due).next().is_none() && sent.get("mcp-session-id") == due.get("mcp-session-id")
+}
+
+/// The protocol's headers that are `due`, and were sent in neither spelling.
+pub fn unmet<'h>(sent: &Headers, due: &'h Headers) -> impl Iterator<Item = &'h (String, String)> {
+    let is_sent = |name, value: &str| sent.get(name).is_some_and(|sent| sent == value || sent == encoded(value));
+    due.0.iter().filter(move |(name, value)| name.starts_with("mcp-") && !is_sent(name, value))
 }
 
 /// The session id that the response on a channel gives.

@@ -17,7 +17,7 @@ use crate::mcp::wire::messages::is_complete;
 use crate::mcp::wire::revisions::Feature;
 
 rules! {
-    WORKS: Error "M-declared-works", "server/tools, resources, prompts, logging and completion",
+    pub WORKS: Error "M-declared-works", "server/tools, resources, prompts, logging and completion",
         "A declared feature answers its requests.",
         "Implement the method, or stop declaring the capability.";
     UNDECLARED_METHOD: Warning "M-undeclared-method" [Feature::Stateless], "schema, MethodNotFoundError",

@@ -1,0 +1,148 @@
+//! Judges the client in each conversation of a run. Where that is a scene, it judges the scene when it is over.
+
+use std::time::Duration;
+
+use super::observe::{CHECKS, Witness};
+use super::scenes::take::{Take, Visit};
+use super::scenes::{http, oauth, table};
+use crate::engine::conversation::{Heard, Setting, Turn};
+use crate::engine::judge::{Judge, Reporting};
+use crate::engine::observer::Remark;
+use crate::engine::report::{FullReport, Side};
+use crate::engine::rule::CheckInfo;
+use crate::engine::skip::SkipReason;
+use crate::engine::transcript::{Entry, Event, Exchange, Sent};
+use crate::jsonrpc::wire::summary;
+use crate::mcp::wire::messages::meta;
+use crate::mcp::wire::revisions::Feature;
+use crate::settings::Revision;
+
+#[derive(Default)]
+pub struct Listener {
+    witness: Option<Witness>,
+    take: Option<Take>,
+    /// The scenes that the client got through, each in the revision that it was told.
+    pub(super) completed: Vec<(&'static str, Revision)>,
+    has_judged_a_scene: bool,
+}
+
+/// Those that judge every scene.
+pub fn observing() -> impl Iterator<Item = &'static CheckInfo> {
+    CHECKS.into_iter().chain([&http::CHECK, &oauth::CHECK])
+}
+
+pub fn checks() -> Vec<&'static CheckInfo> {
+    observing().chain(table::all().map(|check| &check.info)).collect()
+}
+
+fn begin(setting: &Setting) -> Option<Take> {
+    let staging = setting.scene.as_ref()?;
+    Some(Take {
+        check: table::all().find(|check| check.info.name == staging.check)?,
+        told: Revision::from_date(&staging.revision)?,
+        origins: staging.origins.clone(),
+        visits: Vec::new(),
+        success: false,
+        has_exited: false,
+        ending: String::new(),
+        stderr: String::new(),
+    })
+}
+
+impl Listener {
+    pub fn hear(&mut self, heard: &mut Heard, judge: &mut Judge) {
+        judge.hear(heard, summary);
+        match &heard.turn {
+            Turn::Opened(setting) => {
+                self.take = begin(setting);
+                // A scripted server has waited for every answer before the client ends.
+                let (label, seconds) =
+                    self.take.as_ref().map_or(("", setting.seconds), |take| (take.check.info.name, 0.0));
+                let patience = Duration::try_from_secs_f64(seconds).unwrap_or_default();
+                self.witness = Some(Witness::new(label, self.take.is_none(), patience));
+            }
+            Turn::Sent(sent) => self.sent(sent, judge),
+            Turn::Received(event) => self.received(event, judge),
+            Turn::Quit { success, has_exited, ending, stderr } => {
+                self.finish(Duration::from_micros(heard.at), judge);
+                if let Some(take) = self.take.take() {
+                    let (success, has_exited, ending, stderr) = (*success, *has_exited, ending.clone(), stderr.clone());
+                    self.review(&Take { success, has_exited, ending, stderr, ..take }, judge);
+                }
+            }
+            Turn::Left {} | Turn::Lost(_) => {}
+        }
+    }
+
+    fn sent(&mut self, sent: &Sent, judge: &mut Judge) {
+        let mut is_message = sent.http.as_ref().is_none_or(|head| head.method == "POST");
+        if let Some(take) = &mut self.take {
+            let name = take.check.info.name;
+            let visit = Visit(Exchange { sent: vec![sent.clone()], ..Exchange::new(name, "", name) });
+            is_message &= take.is_of_endpoint(&visit);
+            take.visits.push(visit);
+        }
+        self.witness.iter_mut().filter(|_| is_message).for_each(|witness| witness.client_sends(sent, judge));
+    }
+
+    fn received(&mut self, event: &Event, judge: &mut Judge) {
+        let Some(witness) = &mut self.witness else { return };
+        let (Event::Message { channel, .. } | Event::Head { channel, .. } | Event::End { channel, .. }) = event else {
+            return;
+        };
+        if let Some(take) = &mut self.take {
+            let Some(index) = take.visits.iter().rposition(|visit| visit.0.sent[0].channel == *channel) else { return };
+            take.visits[index].0.events.push(event.clone());
+            let visit = &take.visits[index];
+            match event {
+                _ if !take.is_of_endpoint(visit) => return,
+                Event::Head { status: 400.., .. } => witness.server_refuses(&visit.0.sent[0]),
+                _ if visit.status() >= Some(400) => return,
+                _ => {}
+            }
+        }
+        if let Event::Message { body, .. } = event {
+            witness.server_sends(body, judge);
+        }
+    }
+
+    pub fn finish(&mut self, now: Duration, judge: &mut Judge) {
+        self.witness.take().into_iter().for_each(|mut witness| witness.finish(now, judge));
+    }
+
+    fn review(&mut self, take: &Take, judge: &mut Judge) {
+        let (check, spoken) = (take.check, take.spoken());
+        http::observe(take, judge);
+        judge.enter(Some(spoken.date()));
+        oauth::observe(take, judge);
+        let outcome = match take.visits.is_empty() {
+            true => Err(SkipReason::unsupported(format!("the client never connected, and {}", take.ending))),
+            false => (check.probe.judge)(take, judge),
+        };
+        if let Some(call) = take.endpoint().find(|visit| visit.result().exists()) {
+            let part = |name, modern| {
+                [call.params().get(name), meta(call.params(), modern)].into_iter().find(|it| it.exists())
+            };
+            let [name, version] =
+                ["name", "version"].map(|it| part("clientInfo", "clientInfo").and_then(|info| info.get(it).str()));
+            let capabilities = part("capabilities", "clientCapabilities").map(|all| all.to_value()).unwrap_or_default();
+            judge.declare(name.unwrap_or("?"), version.unwrap_or("?"), spoken.date(), &capabilities);
+        }
+        let is_in_era = spoken.has(Feature::Stateless) == take.told.has(Feature::Stateless);
+        self.has_judged_a_scene |= outcome.is_ok();
+        match outcome {
+            Ok(()) => self.completed.extend((take.success && is_in_era).then_some((check.info.name, take.told))),
+            Err(reason) => judge.remark(&Remark::Skipped { check: check.info.name.into(), rule: None, reason }),
+        }
+    }
+
+    pub fn conclude(self, mut judge: Judge, asked: &Reporting) -> FullReport {
+        if !self.has_judged_a_scene {
+            let reason = "the client played no scenario: it has to connect to the URL that is its last argument";
+            judge.note(&Entry::NoVerdict { reason: reason.into() });
+        }
+        let mut report = judge.conclude("mcp", &checks(), asked);
+        report.take_sides(|_| Side::Client);
+        report
+    }
+}

@@ -1,0 +1,107 @@
+//! Has the scenes played, an act at a time, and judged in their order.
+
+pub use super::listener::checks;
+use super::listener::{Listener, observing};
+use super::scenes::table::{self, ACTS};
+use super::scenes::take::Check;
+use super::script::Script;
+use super::script::plot::Twist;
+use crate::basics::clean::Cleaner;
+use crate::engine::check::{Log, probe_all};
+use crate::engine::conversation::{Heard, Staging, Turn};
+use crate::engine::director::Director;
+use crate::engine::judge::Reporting;
+use crate::engine::observer::Observer;
+use crate::engine::report::FullReport;
+use crate::engine::skip::SkipReason;
+use crate::mcp::wire::revisions::Feature;
+use crate::settings::{Revision, Revisions, Selection};
+
+/// A scene in one revision.
+#[derive(Clone, Copy)]
+pub struct Cast {
+    check: &'static Check,
+    revision: Revision,
+}
+
+/// Starts a client against scripted servers.
+pub trait Stage {
+    /// All that was heard in each, from its opening to the client's end. The error says why nothing can be played.
+    fn play(&mut self, casts: &[Cast]) -> Result<Vec<Vec<Heard>>, String>;
+}
+
+impl Cast {
+    /// The server, which listens at the first of `origins`, and what a recording has to know of it.
+    pub fn script(self, origins: [String; 3]) -> (Script, Staging) {
+        let (Self { check, revision }, scene) = (self, &self.check.probe);
+        let newest = match scene.twist {
+            Twist::Guarded(guard) if guard.resource_metadata.is_none() => Feature::Batches.newest(),
+            _ => revision,
+        };
+        let staging =
+            Staging { check: check.info.name.into(), revision: newest.date().into(), origins: origins.clone() };
+        (Script::new(scene.scenario, scene.twist, newest, origins), staging)
+    }
+}
+
+/// With only rules of every scene selected, every scene is played. Else those that are selected, and their controls.
+fn is_wanted(check: &Check, selection: &Selection) -> bool {
+    let is_selected = |check: &Check| selection.has_check(&check.info);
+    let is_needed = |other: &Check| other.probe.control == Some(check.info.name) && is_selected(other);
+    is_selected(check)
+        || table::all().any(is_needed)
+        || !table::all().any(is_selected) && observing().any(|check| selection.has_check(check))
+}
+
+fn told(revisions: Revisions) -> Vec<Revision> {
+    match revisions {
+        Revisions::Newest => vec![Feature::Handshake.newest(), Feature::Stateless.newest()],
+        Revisions::All => Feature::StreamableHttp.revisions().collect(),
+        Revisions::One(revision) => vec![revision],
+    }
+}
+
+pub fn run(
+    stage: &mut dyn Stage,
+    revisions: Revisions,
+    asked: &Reporting,
+    cleaner: Cleaner,
+    observer: &mut dyn Observer,
+) -> FullReport {
+    // A control is played though it is not selected, so the runner is told of no selection.
+    let (everything, mut listener, told) = (Selection::default(), Listener::default(), told(revisions));
+    let mut director = Director::new(stage, &everything, cleaner, observer);
+    for act in ACTS {
+        let (mut casts, act): (_, Vec<_>) =
+            (Vec::new(), act.iter().filter(|it| is_wanted(it, &asked.selection)).collect());
+        probe_all(&mut director, &act, |director, check| {
+            director.may_play("the client hung or crashed")?;
+            match casts_of(check, &told, &listener) {
+                Ok(more) => casts.extend(more),
+                Err(reason) => director.skip_check(reason),
+            }
+            Ok(())
+        });
+        let takes = director.stage.play(&casts).or_else(|reason| director.give_up(reason).ok_or(()));
+        for (cast, take) in casts.iter().zip(takes.unwrap_or_default()) {
+            for mut heard in take {
+                let has_hung = matches!(heard.turn, Turn::Quit { has_exited: false, .. });
+                director.stalls += usize::from(has_hung && cast.check.probe.control.is_none());
+                director.observer.heard(&heard);
+                listener.hear(&mut heard, &mut director.judge);
+            }
+        }
+    }
+    listener.conclude(director.judge, asked)
+}
+
+fn casts_of(check: &'static Check, told: &[Revision], listener: &Listener) -> Result<Vec<Cast>, SkipReason> {
+    let mut revisions: Vec<_> = told.iter().copied().filter(|revision| revision.has(check.probe.feature)).collect();
+    revisions.first().ok_or(SkipReason::other_revision())?;
+    if let Some(control) = check.probe.control {
+        revisions.retain(|revision| listener.completed.contains(&(control, *revision)));
+        let reason = format!("the client did not get through {control} in a revision that has this scene");
+        revisions.first().ok_or(SkipReason::unsupported(reason))?;
+    }
+    Ok(revisions.into_iter().map(|revision| Cast { check, revision }).collect())
+}
