@@ -1,5 +1,6 @@
 //! A small Context Graph host. It reads one `compose` request from stdin and writes its account to stdout.
 
+pub mod client;
 mod compose;
 mod connection;
 mod fanout;

@@ -111,6 +111,15 @@ impl Pending {
         Ok(self.draft(content)?.persist(&self.path).map(drop)?)
     }
 
+    /// For a file that has to be there while it grows. It takes the place of the old one now.
+    pub(crate) fn begin(&self) -> std::io::Result<std::fs::File> {
+        if self.is_stream {
+            return std::fs::OpenOptions::new().append(true).open(&self.path);
+        }
+        let _writing = writing();
+        Ok(self.draft(std::io::empty())?.persist(&self.path)?)
+    }
+
     pub fn write(&self, mut content: impl Read) -> Result<(), Error> {
         let written = if self.is_stream {
             let stream = std::fs::OpenOptions::new().append(true).open(&self.path);

@@ -15,6 +15,8 @@
 
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod baseline;
+#[doc(hidden)]
+pub mod client;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod files;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
@@ -26,6 +28,8 @@ pub mod host;
 pub mod output;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod parallel;
+#[doc(hidden)]
+pub mod proxy;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]
 pub mod recording;
 #[cfg_attr(not(feature = "document-internals"), doc(hidden))]

@@ -16,7 +16,7 @@ try {
     marked: await page.locator("mark").allTextContents(),
     cells: await page.locator("td.cell").count(),
     active: await page
-      .locator('script, img, a:not(dd.clause > a[href^="https://"]), iframe, [onerror]')
+      .locator('script, img, a:not(dd.clause > a[href^="https://"], [href^="#message-"]), iframe, [onerror]')
       .evaluateAll((all) => all.map((n) => n.localName)),
     views: [],
   };

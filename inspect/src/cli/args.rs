@@ -18,7 +18,7 @@ use super::login::LoginArgs;
 use super::publish::OutputArgs;
 
 #[derive(Args)]
-struct ProcessArgs {
+pub struct ProcessArgs {
     /// Set a variable for the provider, which inherits the rest
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
@@ -200,16 +200,16 @@ pub fn seconds(text: &str) -> Result<Duration, String> {
 }
 
 /// A flag with its value, for a reproduce command.
-fn flag(name: &str, value: Option<impl ToString>) -> Vec<String> {
+pub fn flag(name: &str, value: Option<impl ToString>) -> Vec<String> {
     value.map_or(Vec::new(), |value| vec![name.into(), value.to_string()])
 }
 
-fn switch(name: &str, is_on: bool) -> Vec<String> {
+pub fn switch(name: &str, is_on: bool) -> Vec<String> {
     Vec::from_iter(is_on.then(|| name.into()))
 }
 
 impl ProcessArgs {
-    fn spec(&self, command: &[String]) -> Result<Stdio> {
+    pub fn spec(&self, command: &[String]) -> Result<Stdio> {
         // A malformed setting is not quoted back: it may be a secret.
         let split = |setting: &String| {
             let (name, value) =
@@ -220,7 +220,7 @@ impl ProcessArgs {
         Ok(Stdio { env, cwd: self.cwd.clone(), ..Stdio::new(command) })
     }
 
-    fn flags(&self) -> Vec<String> {
+    pub fn flags(&self) -> Vec<String> {
         let env = self.env.iter().flat_map(|setting| flag("--env", Some(setting)));
         env.chain(flag("--cwd", self.cwd.as_ref().map(|cwd| cwd.display()))).collect()
     }

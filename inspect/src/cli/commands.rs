@@ -5,6 +5,7 @@ use std::path::PathBuf;
 use clap::{Parser, Subcommand};
 
 use super::args::{DemoArgs, HttpArgs, StdioArgs};
+use super::client::ClientArgs;
 use super::contract::DiffArgs;
 use super::fixtures::FixturesCommand;
 use super::fleet::FleetArgs;
@@ -12,12 +13,13 @@ use super::host::HostArgs;
 use super::judging::ReplayArgs;
 use super::project::check::CheckArgs;
 use super::project::init::InitArgs;
+use super::proxy::ProxyArgs;
 use super::publish::OutputArgs;
 use super::red::RedArgs;
 use super::vectors::{SessionArgs, Vectors};
 
 const AFTER_HELP: &str = "\
-`inspect example-provider` and `inspect example-host` run the bundled programs; each has a --help.
+`inspect example-provider`, `example-client` and `example-host` run the bundled programs; each has a --help.
 
 Exit status: 0 conformant, 1 not conformant, 2 wrong command line or input file, 3 no verdict.";
 
@@ -41,6 +43,10 @@ pub enum Command {
     Http(HttpArgs),
     /// Judge the bundled provider
     Demo(DemoArgs),
+    /// Stand between an app and its MCP server, pass everything on, and judge both
+    Proxy(ProxyArgs),
+    /// Judge an MCP client against scripted servers
+    Client(ClientArgs),
     /// Judge a Context Graph host through its adapter
     Host(HostArgs),
     /// Prove the checks: every --misbehave mode must be caught

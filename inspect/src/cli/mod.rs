@@ -3,6 +3,7 @@
 mod args;
 mod bundled;
 mod calls;
+mod client;
 mod commands;
 mod contract;
 mod egress;
@@ -15,6 +16,7 @@ mod print;
 mod progress;
 mod project;
 mod prompt;
+mod proxy;
 mod publish;
 mod red;
 mod signals;
@@ -41,6 +43,7 @@ pub fn main() -> ExitCode {
     match words().next().as_ref().and_then(|word| word.to_str()) {
         Some("example-provider") => return inspect_example_provider::main(words()),
         Some("example-host") => return inspect_example_host::main(words()),
+        Some("example-client") => return inspect_example_host::client::main(words()),
         Some("scripted-provider") => {
             let arguments: Vec<_> = words().skip(1).map(|word| word.to_string_lossy().into_owned()).collect();
             return inspect::host::scripted::main(&arguments);
@@ -58,15 +61,18 @@ pub fn main() -> ExitCode {
     code.into()
 }
 
-/// Runs a command, and leaves nothing running that it started.
+/// Runs a command, and leaves nothing running that it started. A proxy leaves that to the app, as the server would.
 fn supervise(command: Command) -> u8 {
-    group::adopt_orphans();
-    signals::forward();
+    let is_in_charge = !matches!(command, Command::Proxy(_));
+    if is_in_charge {
+        group::adopt_orphans();
+        signals::forward();
+    }
     let code = run(command).unwrap_or_else(|error| {
         complain(&format!("{error:#}"));
         USAGE_ERROR
     });
-    group::kill_orphans();
+    is_in_charge.then(group::kill_orphans);
     code
 }
 
@@ -77,6 +83,8 @@ fn run(command: Command) -> Result<u8> {
         Command::Init(args) => project::init::run(&args),
         Command::Check(args) => project::check::run(&args),
         Command::Demo(args) => judging::demo(args),
+        Command::Client(args) => client::run(&args),
+        Command::Proxy(args) => proxy::run(&args),
         Command::Host(args) => host::run(&args),
         Command::Red(args) => red::run(&args),
         Command::Vectors(command) => vectors::dispatch(&command),

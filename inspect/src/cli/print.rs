@@ -2,15 +2,25 @@
 
 use std::io::{self, Write};
 use std::sync::OnceLock;
+use std::sync::atomic::{AtomicBool, Ordering::Relaxed};
 
 use anstream::stream::{AsLockedWrite, RawStream};
 use anstream::{AutoStream, ColorChoice};
 use inspect::checks::clean::escape;
 
 static FAILURE: OnceLock<io::Error> = OnceLock::new();
+static IS_STDOUT_TAKEN: AtomicBool = AtomicBool::new(false);
+
+/// From now on, what would go to stdout goes to stderr.
+pub fn leave_stdout() {
+    IS_STDOUT_TAKEN.store(true, Relaxed);
+}
 
 /// Prints whole lines. A failure is kept for the end, so that the files that were asked for are still written.
 pub fn out(text: &str) {
+    if IS_STDOUT_TAKEN.load(Relaxed) {
+        return err(text);
+    }
     match write(io::stdout(), text) {
         // A closed pipe is the reader's choice.
         Err(error) if error.kind() != io::ErrorKind::BrokenPipe => _ = FAILURE.set(error),

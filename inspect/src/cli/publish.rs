@@ -12,7 +12,7 @@ use inspect::{FullReport, Status};
 use super::print::{self, complain};
 use super::uses::Uses;
 
-#[derive(clap::Args)]
+#[derive(clap::Args, Default)]
 #[command(next_help_heading = "Output")]
 pub struct OutputArgs {
     /// Show every check, every skip and every finding
@@ -62,8 +62,8 @@ fn to_update(path: &Path) -> Result<(Pending, Baseline)> {
 }
 
 impl OutputArgs {
-    /// Refuses a bad baseline, an unwritable path, or one that the command `uses` otherwise, before anything runs.
-    pub fn prepare(&self, uses: &Uses) -> Result<Publisher> {
+    /// Refuses a path that the command `uses` otherwise.
+    pub fn check(&self, uses: &Uses) -> Result<()> {
         let reports = uses
             .clone()
             .writing("--json-file", &self.json_file)
@@ -72,7 +72,12 @@ impl OutputArgs {
             .writing("--markdown", &self.markdown);
         // Only the new baseline may replace the old one.
         reports.clone().reading("the baseline", &self.baseline).check()?;
-        reports.writing("--write-baseline", &self.write_baseline).check()?;
+        reports.writing("--write-baseline", &self.write_baseline).check()
+    }
+
+    /// The same, and a bad baseline or an unwritable path, before anything runs.
+    pub fn prepare(&self, uses: &Uses) -> Result<Publisher> {
+        self.check(uses)?;
         let formats: [(_, Render); 4] = [
             (&self.json_file, json),
             (&self.junit, junit::document),

@@ -35,6 +35,7 @@ enum Suite {
     Jsonrpc,
     Mcp,
     Host,
+    Client,
     Vectors,
 }
 
@@ -53,6 +54,11 @@ impl RedArgs {
                 );
                 let command = [bundled("example-provider")?, vec!["--protocol".into(), "vectors".into()]].concat();
                 return Ok(Box::new(red::VectorAdapter { command, options: Options::default() }));
+            }
+            Some(Suite::Client) => {
+                let options = Options { timeout: self.timeout.saturating_mul(10), ..Options::default() };
+                let client = super::client::client(inspect::Stdio::new(&self.provider), options)?;
+                return Ok(Box::new(red::ClientSubject { client, is_bundled }));
             }
             Some(Suite::Host) => {
                 // One scene starts several processes and holds several replies.

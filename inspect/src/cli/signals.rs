@@ -16,27 +16,36 @@ fn fatal() -> Vec<i32> {
     everywhere.into_iter().chain(others).collect()
 }
 
-#[cfg(unix)]
+const INTERRUPT: i32 = 2;
+
 pub fn forward() {
+    on_each(|number| {
+        forward_and_exit(if number == INTERRUPT { Signal::Interrupt } else { Signal::Terminate }, 128 + number)
+    });
+}
+
+/// Has `handle` called with the number of each such signal, which then does not end the process.
+#[cfg(unix)]
+pub fn on_each(handle: impl Fn(i32) + Clone + Send + 'static) {
     use tokio::signal::unix::{SignalKind, signal};
     let _context = RUNTIME.enter();
     // With a handler in place, a file that grows past its limit is an error of the write.
     let _ = signal(SignalKind::from_raw(libc::SIGXFSZ));
-    for kind in fatal().into_iter().map(SignalKind::from_raw) {
-        let forwarded = if kind == SignalKind::interrupt() { Signal::Interrupt } else { Signal::Terminate };
-        let Ok(mut stream) = signal(kind) else { continue };
+    for number in fatal() {
+        let (Ok(mut stream), handle) = (signal(SignalKind::from_raw(number)), handle.clone()) else { continue };
         RUNTIME.spawn(async move {
-            stream.recv().await;
-            forward_and_exit(forwarded, 128 + kind.as_raw_value())
+            while stream.recv().await.is_some() {
+                handle(number);
+            }
         });
     }
 }
 
 #[cfg(not(unix))]
-pub fn forward() {
-    RUNTIME.spawn(async {
-        if tokio::signal::ctrl_c().await.is_ok() {
-            forward_and_exit(Signal::Interrupt, 130)
+pub fn on_each(handle: impl Fn(i32) + Clone + Send + 'static) {
+    RUNTIME.spawn(async move {
+        while tokio::signal::ctrl_c().await.is_ok() {
+            handle(INTERRUPT);
         }
     });
 }

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 
-use inspect_checks::engine::report::{FullCheck, FullFinding, FullReport};
+use inspect_checks::engine::report::{FullCheck, FullFinding, FullReport, Side};
 
 /// A finding with its repeats in other revisions, and in other rows of a matrix.
 pub struct Gathered<'r> {
@@ -52,14 +52,19 @@ impl<'r> Gathered<'r> {
         own.fix == its.fix && (own.message == its.message || is_in_another_revision)
     }
 
-    /// Its subject, or else its check.
-    pub fn about(&self) -> &'r str {
-        self.finding.subject.as_deref().unwrap_or(self.check)
+    /// Its subject, or else its check, and the side that it is about where that name does not say so.
+    pub fn about(&self) -> String {
+        let name = self.finding.subject.as_deref().unwrap_or(self.check);
+        let side = self.finding.side.map(Side::name).filter(|side| !name.starts_with(side));
+        side.map_or(name.into(), |side| format!("{side}, {name}"))
     }
 
     /// What follows the message: where it was seen, and how often.
     pub fn remarks(&self) -> String {
         let mut all: Vec<_> = self.rows.iter().chain(&self.revisions).map(|word| word.to_string()).collect();
+        let scene = self.finding.probes.first().filter(|probe| probe.starts_with("client/") && *probe != self.check);
+        let is_alone = self.finding.probes.len() == 1;
+        all.extend(scene.map(|scene| format!("{} {scene}", if is_alone { "in" } else { "such as in" })));
         all.extend((self.count > all.len().max(1)).then(|| format!("seen {} times", self.count)));
         all.extend(self.finding.known.then(|| "known".into()));
         all.extend(self.finding.inherited_from.as_ref().map(|sdk| format!("inherited from {sdk}")));

@@ -11,6 +11,7 @@ use sha2::{Digest, Sha256};
 use super::apps::notes;
 use super::gathered::{Gathered, Inherited, findings};
 use super::ladder::{Rung, ladder};
+use super::timeline::{TimelineRow, timeline};
 use super::tools::{ToolRow, tool_rows};
 use super::wording::{Standing, details, headline, identity, link, rows_by_weight, skips_by_reason, tables, tally};
 
@@ -29,6 +30,7 @@ struct Page<'a> {
     notes: Vec<String>,
     /// The provider's own findings, then those of each SDK.
     groups: Vec<Group<'a>>,
+    timeline: Vec<TimelineRow<'a>>,
     tools: Vec<ToolRow<'a>>,
     tables: Vec<Table<'a>>,
     style: &'static str,
@@ -44,7 +46,7 @@ struct Group<'a> {
 }
 
 struct Card<'a> {
-    about: &'a str,
+    about: String,
     finding: &'a FullFinding,
     standing: &'static str,
     remarks: String,
@@ -85,6 +87,7 @@ pub fn page(report: &FullReport) -> String {
         ladder: ladder(report),
         notes: notes(report, true),
         groups: own.into_iter().chain(inherited.iter().map(folded)).collect(),
+        timeline: timeline(report),
         tools: tool_rows(report),
         tables: tables(report).map(table).collect(),
         style: STYLE,

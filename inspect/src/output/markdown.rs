@@ -104,7 +104,7 @@ fn finding(each: &Gathered) -> String {
     for (label, text) in details(finding) {
         body += &format!("  {label:<9}  {}\n", text.replace('\n', "\n             "));
     }
-    let (level, rule, about) = (finding.level.name(), code(&finding.rule), code(each.about()));
+    let (level, rule, about) = (finding.level.name(), code(&finding.rule), code(&each.about()));
     let clause = link(finding).map_or(String::new(), |url| format!("\n[Read the clause]({url})\n"));
     format!("\n### {level} {rule} in {about}\n\n{}{clause}", fenced(&body))
 }

@@ -10,5 +10,6 @@ pub mod reference;
 #[cfg(test)]
 mod samples;
 pub mod terminal;
+mod timeline;
 mod tools;
 mod wording;

@@ -12,7 +12,9 @@ use super::apps::{notes, works_in};
 use super::gathered::{Gathered, Inherited, findings, grouped};
 use super::ladder::{Rung, ladder};
 use super::tools::tool_rows;
-use super::wording::{Standing, headline, identity, plain_details, skip_counts, skips_by_reason, tables, tally};
+use super::wording::{
+    Standing, headline, identity, plain_details, skip_counts, skips_by_reason, tables, tally, unplayed,
+};
 
 /// Without `verbose`, this many findings of one rule are named.
 const MAX_ALIKE: usize = 10;
@@ -61,6 +63,9 @@ pub fn show(out: &mut dyn Write, report: &FullReport, verbose: bool) -> Result<(
         writeln!(out, "{BOLD}note{BOLD:#}: {}", note.replace('\n', "\n  "))?;
     }
     works_in(report).iter().try_for_each(|line| writeln!(out, "{line}"))?;
+    for line in unplayed(report).iter().filter(|_| !lists_rows) {
+        writeln!(out, "{BOLD}skipped{BOLD:#}, as {line}")?;
+    }
     let counts = if lists_rows { Vec::new() } else { skip_counts(report) };
     for (index, line) in counts.iter().enumerate() {
         writeln!(out, "{DIM}{line}{}{DIM:#}", if index + 1 == counts.len() { " (-v lists them)" } else { "" })?;
@@ -197,7 +202,7 @@ fn table(out: &mut dyn Write, rows: &[FullCheck], cells: bool) -> Result<()> {
     let columns = rows.first().filter(|_| cells).map_or(&[][..], |row| &row.cells);
     if !columns.is_empty() {
         let legend: Vec<_> =
-            columns.iter().enumerate().map(|(index, cell)| format!("{:>2} {:<31}", index + 1, cell.check)).collect();
+            columns.iter().enumerate().map(|(index, cell)| format!("{:>2} {:<30} ", index + 1, cell.check)).collect();
         legend.chunks(3).try_for_each(|line| writeln!(out, "{DIM}{}{DIM:#}", line.concat().trim_end()))?;
         let numbers: String = (1..=columns.len()).map(|number| format!("{number:>3}")).collect();
         writeln!(out, "{:<indent$}{DIM}{numbers}   . pass  ! warn  X fail  - skipped{DIM:#}", "", indent = width + 6)?;

@@ -166,6 +166,13 @@ pub fn skip_counts(report: &FullReport) -> Vec<String> {
     checks.into_iter().chain(line("rule", " of the checks that ran", of_rules.collect())).collect()
 }
 
+/// The scenarios that a client did not play, by their reason.
+pub fn unplayed(report: &FullReport) -> Vec<String> {
+    let skipped = report.checks.iter().filter(|check| check.skipped == Some(SkipKind::Unsupported));
+    let scenes = skipped.filter_map(|check| Some((&*check.evidence, check.name.strip_prefix("client/")?)));
+    grouped(scenes).into_iter().map(|(reason, names)| format!("{reason}: {}", names.join(", "))).collect()
+}
+
 /// Runs of rows that share their columns, and so make one table.
 pub fn tables(report: &FullReport) -> impl Iterator<Item = &[FullCheck]> {
     report.checks.chunk_by(|a, b| a.cells.iter().map(|cell| &cell.check).eq(b.cells.iter().map(|cell| &cell.check)))

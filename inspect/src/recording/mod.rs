@@ -2,6 +2,7 @@
 
 mod lines;
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::{BufRead, BufReader, Read, Seek, Write};
 use std::path::Path;
@@ -9,6 +10,7 @@ use std::path::Path;
 use base64::Engine;
 use base64::engine::general_purpose::STANDARD;
 use inspect_checks::basics::clean::Cleaner;
+use inspect_checks::engine::conversation::Heard;
 use inspect_checks::engine::judge::Reporting;
 use inspect_checks::engine::observer::{Observer, Remark};
 use inspect_checks::judge::Terms;
@@ -38,13 +40,22 @@ pub struct Recorder {
     entries: usize,
 }
 
+fn failed(error: &std::io::Error) -> Error {
+    Error(format!("the recording failed: {error}"))
+}
+
 impl Recorder {
     pub fn new(terms: Terms, cleaner: Cleaner) -> Self {
         Self::start(terms.into(), cleaner)
     }
 
     pub fn start(reporting: Reporting, cleaner: Cleaner) -> Self {
-        let mut recorder = Self { spool: tempfile::tempfile(), cleaner, entries: 0 };
+        Self::onto(tempfile::tempfile(), reporting, cleaner)
+    }
+
+    /// Each line is in the file as soon as it is recorded.
+    pub(crate) fn onto(spool: std::io::Result<File>, reporting: Reporting, cleaner: Cleaner) -> Self {
+        let mut recorder = Self { spool, cleaner, entries: 0 };
         recorder.write(&Header { inspect_recording: FORMAT, reporting });
         Self { entries: 0, ..recorder }
     }
@@ -59,9 +70,14 @@ impl Recorder {
         }
     }
 
+    /// Completes what [`Self::onto`] began.
+    pub(crate) fn end(mut self) -> Result<(), Error> {
+        self.write(&json!({"end": self.entries}));
+        self.spool.map(drop).map_err(|error| failed(&error))
+    }
+
     /// Hands all that was recorded so far to `take`, as a complete recording.
     fn read_back<T>(&mut self, take: impl FnOnce(&mut dyn Read) -> Result<T, Error>) -> Result<T, Error> {
-        let failed = |error: &std::io::Error| Error(format!("the recording failed: {error}"));
         let spool = self.spool.as_mut().map_err(|error| failed(error))?;
         spool.rewind().map_err(|error| failed(&error))?;
         let taken = take(&mut Read::by_ref(spool).chain(format!("{}\n", json!({"end": self.entries})).as_bytes()));
@@ -88,6 +104,10 @@ impl Observer for Recorder {
             Entry::Exchange(exchange) => lines::of(exchange).for_each(|line| self.write(&line)),
             other => self.write(other),
         }
+    }
+
+    fn heard(&mut self, heard: &Heard) {
+        self.write(&BTreeMap::from([("heard", heard)]));
     }
 
     fn remark(&mut self, remark: &Remark) {
@@ -175,6 +195,11 @@ fn judge_again(source: &mut dyn Read, path: &Path, settings: &Settings) -> Resul
     }
     let reporting = reporting.ok_or_else(|| problem_at(path, 1, "not a recording: the file is empty"))?;
     if is_whole {
+        return Ok(replay.conclude(&reporting));
+    }
+    if replay.is_watching() {
+        let note = "the recording has no end mark, as when the proxy is killed; it is judged as far as it goes";
+        replay.judge.remark(&Remark::Note(note.into()));
         return Ok(replay.conclude(&reporting));
     }
     let reason = format!("the recording is cut off after {entries} entries");

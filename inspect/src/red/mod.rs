@@ -1,6 +1,7 @@
 //! The red suite: a check that cannot fail proves nothing, so every broken mode must be caught.
 
 mod adapter;
+mod client;
 mod coverage;
 mod help;
 pub(crate) mod program;
@@ -9,6 +10,7 @@ mod subject;
 mod suite;
 
 pub use adapter::VectorAdapter;
+pub use client::ClientSubject;
 pub use help::Mode;
 pub use program::serve;
 pub use subject::{Provider, Subject};

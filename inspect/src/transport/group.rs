@@ -48,7 +48,7 @@ pub fn forward_and_exit(signal: Signal, code: i32) -> ! {
 }
 
 pub use system::{adopt_orphans, kill_orphans};
-pub(super) use system::{enclose, leader, send};
+pub(crate) use system::{enclose, leader, send};
 
 #[cfg(unix)]
 mod system {

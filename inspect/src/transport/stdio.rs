@@ -68,7 +68,7 @@ impl StdioLink {
         Self { spec, limit: Some(options.max_message_bytes), files, running: None, seen: Arc::default(), watch }
     }
 
-    pub(super) fn ignoring_stdout(mut self) -> Self {
+    pub(crate) fn ignoring_stdout(mut self) -> Self {
         self.limit = None;
         self
     }
@@ -202,13 +202,20 @@ async fn supervise(
         let _ = timeout(DRAIN, &mut reader).await;
         reader.abort();
     }
+    outbox.put(vec![exited(status, seen.stderr())]).await;
+}
+
+/// How the status of a process begins that was not ended by a signal.
+pub(crate) const EXITED: &str = "exited with status";
+
+pub(crate) fn exited(status: std::io::Result<ExitStatus>, stderr: String) -> Event {
     let success = status.as_ref().is_ok_and(ExitStatus::success);
     let status = match status.map(|status| (status.code(), status)) {
-        Ok((Some(code), _)) => format!("exited with status {code}"),
+        Ok((Some(code), _)) => format!("{EXITED} {code}"),
         Ok((None, status)) => format!("was ended by {status}"),
         Err(error) => format!("was lost: {error}"),
     };
-    outbox.put(vec![Event::Exited { success, status, stderr: seen.stderr() }]).await;
+    Event::Exited { success, status, stderr }
 }
 
 async fn end(child: &mut Child, group: u32, grace: Duration) -> std::io::Result<ExitStatus> {

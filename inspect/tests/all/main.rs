@@ -4,6 +4,7 @@
 mod cases;
 mod cgp;
 mod cli;
+mod client;
 mod contracts;
 mod egress;
 mod fixtures;
@@ -19,6 +20,7 @@ mod outputs;
 mod project;
 mod prompt;
 mod properties;
+mod proxy;
 mod published_schemas;
 mod red;
 mod reports;

@@ -145,6 +145,12 @@ impl HttpLink {
         })
     }
 
+    /// Lets another thread end a wait for events, with the end of channel 0. It serves until the link is closed.
+    pub(crate) fn waker(&self) -> impl Fn() + Send + use<> {
+        let outbox = self.inbox.outbox.clone();
+        move || RUNTIME.block_on(outbox.put(vec![Event::End { channel: 0, error: None }]))
+    }
+
     fn request(&self, head: &RequestHead, body: &[u8]) -> Result<Request, String> {
         let place = self.detours.place();
         let url = head

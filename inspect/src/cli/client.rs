@@ -1,0 +1,92 @@
+//! `client`.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use anyhow::Result;
+use inspect::checks::mcp::Revisions;
+use inspect::checks::run::catalog;
+use inspect::client::Client;
+use inspect::files::Pending;
+use inspect::recording::Recorder;
+use inspect::{Options, Selection, parallel};
+
+use super::args::{ProcessArgs, flag, seconds, switch};
+use super::bundled::bundled;
+use super::progress::Progress;
+use super::publish::OutputArgs;
+use super::uses::Uses;
+
+/// What the official suite allows.
+const USUAL_TIMEOUT: Duration = Duration::from_secs(30);
+
+#[derive(clap::Args)]
+pub struct ClientArgs {
+    /// The wait for the client to end, in each scenario [default: 30]
+    #[arg(long, value_name = "SECONDS", value_parser = seconds)]
+    timeout: Option<Duration>,
+    /// The revision that the client is told to speak [default: 2025-11-25 and 2026-07-28]
+    #[arg(long, value_name = "DATE|all")]
+    revision: Option<Revisions>,
+    /// Only these scenarios, checks or rules
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    only: Vec<String>,
+    /// Not these scenarios, checks or rules
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    skip: Vec<String>,
+    /// Let warnings fail the run
+    #[arg(long)]
+    deny_warnings: bool,
+    /// How many copies of the client run at once [default: two for each core]
+    #[arg(long, short, value_name = "N", value_parser = clap::value_parser!(u16).range(1..=64))]
+    jobs: Option<u16>,
+    /// Keep every conversation, for `inspect replay`
+    #[arg(long, value_name = "FILE")]
+    record: Vec<PathBuf>,
+    #[command(flatten)]
+    process: ProcessArgs,
+    /// The client and its arguments, to which a server's URL is added; by default the bundled client
+    #[arg(last = true)]
+    command: Vec<String>,
+    #[command(flatten)]
+    output: OutputArgs,
+}
+
+/// The client that `process` starts, or the bundled one if its command is empty.
+pub fn client(mut process: inspect::Stdio, options: Options) -> Result<Client> {
+    if process.command.is_empty() {
+        process.command = bundled("example-client")?;
+    }
+    let (jobs, invocation) = ((2 * parallel::cores()).min(16), vec!["inspect".into(), "client".into()]);
+    Ok(Client { process, settings: options.into(), jobs, invocation }.guarded())
+}
+
+/// A scenario may be named as the official suite names it.
+fn in_full(names: &[String]) -> Vec<String> {
+    let full = |name: &String| catalog::find_check(&format!("client/{}", name.trim())).map(|check| check.name.into());
+    names.iter().map(|name| full(name).unwrap_or(name.clone())).collect()
+}
+
+pub fn run(args: &ClientArgs) -> Result<u8> {
+    let options = Options {
+        timeout: args.timeout.unwrap_or(USUAL_TIMEOUT),
+        revisions: args.revision.unwrap_or_default(),
+        selection: Selection::new(&in_full(&args.only), &in_full(&args.skip))?,
+        deny_warnings: args.deny_warnings,
+        ..Options::default()
+    };
+    let mut client = client(args.process.spec(&args.command)?, options)?;
+    client.jobs = args.jobs.map_or(client.jobs, usize::from);
+    let timeout = flag("--timeout", args.timeout.map(|timeout| timeout.as_secs_f64()));
+    client.invocation.extend([timeout, switch("--deny-warnings", args.deny_warnings), args.process.flags()].concat());
+    let uses = Uses::default().running(&args.command).writing("--record", &args.record);
+    let output = args.output.prepare(&uses)?.denying_warnings(args.deny_warnings);
+    let recordings = args.record.iter().map(|path| Pending::new(path)).collect::<Result<Vec<_>, _>>()?;
+    if recordings.is_empty() {
+        return output.publish(client.assess(&mut Progress::new()));
+    }
+    let mut recorder = Recorder::start(client.reporting(), client.settings.options.cleaner.clone());
+    let report = client.assess(&mut (Progress::new(), &mut recorder));
+    recordings.iter().try_for_each(|file| recorder.save(file))?;
+    output.publish(report)
+}

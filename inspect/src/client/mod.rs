@@ -1,0 +1,87 @@
+//! Judges an MCP client: starts it once for each scene, against a scripted server on loopback.
+
+mod server;
+
+use std::time::{Duration, Instant};
+
+use inspect_checks::engine::conversation::{Heard, Turn};
+use inspect_checks::engine::judge::Reporting;
+use inspect_checks::engine::observer::Observer;
+use inspect_checks::engine::transcript::Event;
+use inspect_checks::mcp::client::{self, Cast, Stage};
+use inspect_checks::{FullReport, Link, Settings};
+
+use crate::transport::files::Files;
+use crate::transport::stdio::{EXITED, StdioLink};
+use crate::{Endpoint, Stdio, Target, parallel};
+use server::Server;
+
+/// A scripted server waits this part of the timeout for an answer.
+const ANSWER_SHARE: u32 = 6;
+const POLL: Duration = Duration::from_millis(20);
+
+/// A program that follows the convention of `docs/clients.md`.
+#[derive(Clone)]
+pub struct Client {
+    pub process: Stdio,
+    /// The `timeout` of its options is the wait for one whole scene.
+    pub settings: Settings,
+    /// How many scenes are played at once.
+    pub jobs: usize,
+    /// How a finding's reproduce command starts.
+    pub invocation: Vec<String>,
+}
+
+impl Client {
+    fn target(&self) -> Target {
+        Target { invocation: None, ..Endpoint::Stdio(self.process.clone()).into() }
+    }
+
+    /// With the secrets of its command and its environment hidden.
+    pub fn guarded(mut self) -> Self {
+        self.settings.options = self.target().with_secrets(&self.settings.options);
+        self
+    }
+
+    pub fn reporting(&self) -> Reporting {
+        let mut reporting = self.target().reporting(&self.settings);
+        let start = crate::reproduce::command(&self.invocation, &self.settings.options.cleaner);
+        reporting.target = reporting.target.replacen("stdio", "client", 1);
+        reporting.command = reporting.command.map(|(_, command)| (start, command));
+        reporting
+    }
+
+    pub fn assess(&self, observer: &mut dyn Observer) -> FullReport {
+        let options = &self.settings.options;
+        client::run(&mut &*self, options.revisions, &self.reporting(), options.cleaner.clone(), observer)
+    }
+
+    fn play_one(&self, cast: Cast) -> Result<Vec<Heard>, String> {
+        let (timeout, mut process) = (self.settings.options.timeout, self.process.clone());
+        let server = Server::start(cast, timeout).map_err(|error| format!("could not listen on loopback: {error}"))?;
+        server.introduce_to(&mut process);
+        let files = Files::new(None, false).map_err(|error| error.0)?;
+        let mut link = StdioLink::new(process, &self.settings.options, files).ignoring_stdout();
+        link.open()?;
+        let deadline = Instant::now() + timeout;
+        let (success, ending) = loop {
+            let event = link.receive(POLL).pop();
+            if server.is_flooded() {
+                break (false, "had to be ended for sending too much".into());
+            } else if let Some(Event::Exited { success, status, .. }) = event {
+                break (success, status);
+            } else if Instant::now() > deadline {
+                break (false, format!("was still running after {} s", timeout.as_secs_f64()));
+            }
+            server.stop_waiting_after(timeout / ANSWER_SHARE);
+        };
+        link.close(Duration::ZERO);
+        Ok(server.finish(Turn::Quit { success, has_exited: ending.starts_with(EXITED), ending, stderr: link.stderr() }))
+    }
+}
+
+impl Stage for &Client {
+    fn play(&mut self, casts: &[Cast]) -> Result<Vec<Vec<Heard>>, String> {
+        parallel::map(casts, self.jobs, |cast| self.play_one(*cast)).into_iter().collect()
+    }
+}

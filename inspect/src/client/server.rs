@@ -1,0 +1,171 @@
+//! Serves a script over HTTP, and keeps all that is said.
+
+use std::collections::HashMap;
+use std::io;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::time::{Duration, Instant};
+
+use axum::body::{Body, to_bytes};
+use axum::extract::Request;
+use axum::http::request::Parts;
+use axum::response::Response;
+use inspect_checks::Transport;
+use inspect_checks::basics::clean::REDACTED;
+use inspect_checks::engine::conversation::{Heard, Setting, Turn};
+use inspect_checks::engine::transcript::{Event, Headers, RequestHead, Sent};
+use inspect_checks::mcp::client::{Cast, Script};
+use tokio::sync::mpsc::{UnboundedSender, unbounded_channel};
+use tokio::task::JoinSet;
+
+use crate::Stdio;
+use crate::transport::RUNTIME;
+
+/// A client that sends more in one scene is ended.
+const MAX_REQUESTS: u32 = 1500;
+const MAX_BYTES: usize = 2 << 20;
+/// So that the pieces of an event arrive apart.
+const PAUSE: Duration = Duration::from_millis(2);
+
+struct State {
+    script: Script,
+    began: Instant,
+    heard: Vec<Heard>,
+    requests: u32,
+    bytes: usize,
+    /// The responses that are still being written, by channel.
+    streams: HashMap<u32, UnboundedSender<Vec<u8>>>,
+    last_request: Instant,
+}
+
+pub struct Server {
+    state: Arc<Mutex<State>>,
+    /// Dropping them ends the listening.
+    _listeners: JoinSet<io::Result<()>>,
+}
+
+fn locked(state: &Mutex<State>) -> MutexGuard<'_, State> {
+    state.lock().unwrap_or_else(PoisonError::into_inner)
+}
+
+impl Server {
+    pub fn start(cast: Cast, timeout: Duration) -> io::Result<Self> {
+        let (_context, mut sockets, mut origins) = (RUNTIME.enter(), Vec::new(), <[String; 3]>::default());
+        for origin in &mut origins {
+            let socket = std::net::TcpListener::bind("127.0.0.1:0")?;
+            socket.set_nonblocking(true)?;
+            *origin = format!("http://{}", socket.local_addr()?);
+            sockets.push((origin.clone(), tokio::net::TcpListener::from_std(socket)?));
+        }
+        let ((script, staging), now) = (cast.script(origins), Instant::now());
+        let (heard, requests, bytes, streams) = Default::default();
+        let mut state = State { script, began: now, heard, requests, bytes, streams, last_request: now };
+        state.hear(Turn::Opened(Setting {
+            transport: Transport::Http,
+            seconds: timeout.as_secs_f64(),
+            scene: Some(staging),
+        }));
+        let (state, mut listeners) = (Arc::new(Mutex::new(state)), JoinSet::new());
+        for (origin, socket) in sockets {
+            let state = state.clone();
+            let app = axum::Router::new().fallback(move |request| serve(state.clone(), origin.clone(), request));
+            let socket = axum::serve::ListenerExt::tap_io(socket, |stream| _ = stream.set_nodelay(true));
+            listeners.spawn(axum::serve(socket, app).into_future());
+        }
+        Ok(Self { state, _listeners: listeners })
+    }
+
+    /// Tells a client where the server is, and what to do there.
+    pub fn introduce_to(&self, process: &mut Stdio) {
+        let script = &locked(&self.state).script;
+        process.command.push(script.url());
+        process.env.extend(script.environment());
+    }
+
+    pub fn is_flooded(&self) -> bool {
+        locked(&self.state).is_flooded()
+    }
+
+    pub fn stop_waiting_after(&self, patience: Duration) {
+        let mut state = locked(&self.state);
+        if state.script.is_waiting() && state.last_request.elapsed() > patience {
+            let events = state.script.stop_waiting();
+            state.perform(events);
+        }
+    }
+
+    pub fn finish(self, last: Turn) -> Vec<Heard> {
+        let mut state = locked(&self.state);
+        state.hear(last);
+        state.streams.clear();
+        std::mem::take(&mut state.heard)
+    }
+}
+
+impl State {
+    fn hear(&mut self, turn: Turn) {
+        self.heard.push(Heard { at: self.began.elapsed().as_micros() as u64, turn });
+    }
+
+    fn is_flooded(&self) -> bool {
+        self.requests > MAX_REQUESTS || self.bytes > MAX_BYTES
+    }
+
+    fn perform(&mut self, events: Vec<Event>) {
+        for event in events {
+            match &event {
+                Event::Message { channel, body, sse } => {
+                    let (stream, pieces) = (self.streams.get(channel), self.script.spell(body, sse.as_ref()));
+                    pieces.into_iter().for_each(|piece| _ = stream.map(|stream| stream.send(piece)));
+                }
+                Event::End { channel, .. } => _ = self.streams.remove(channel),
+                _ => {}
+            }
+            self.hear(Turn::Received(event));
+        }
+    }
+}
+
+/// Only the headers that are judged are kept. Credentials that the script did not give are the user's own.
+fn head_of(parts: &Parts, url: String, endpoint: &str) -> RequestHead {
+    let is_judged = |name: &str| {
+        name.starts_with("mcp-") || ["accept", "content-type", "last-event-id", "authorization"].contains(&name)
+    };
+    let kept = parts.headers.iter().filter(|(name, _)| is_judged(name.as_str())).map(|(name, value)| {
+        let text: String = value.as_bytes().iter().copied().map(char::from).collect();
+        // The second is how that word begins in base64.
+        let is_foreign = name == "authorization" && !text.contains("scripted-") && !text.contains(" c2NyaXB0ZWQt");
+        (name.to_string(), if is_foreign { format!("Bearer {REDACTED}") } else { text })
+    });
+    let url = Some(url).filter(|url| url != endpoint);
+    RequestHead { method: parts.method.to_string(), url, headers: Headers(kept.collect()), anonymous: false }
+}
+
+async fn serve(state: Arc<Mutex<State>>, origin: String, request: Request) -> Response {
+    let (parts, body) = request.into_parts();
+    let (body, url) = (to_bytes(body, MAX_BYTES).await, format!("{origin}{}", parts.uri));
+    let (mut state, mut response) = (locked(&state), Response::builder().status(429));
+    let (head, (stream, mut pieces)) = (head_of(&parts, url, &state.script.url()), unbounded_channel());
+    state.bytes += body.as_ref().map_or(0, |body| body.len()) + format!("{head:?}").len();
+    (state.requests, state.last_request) = (state.requests + 1, Instant::now());
+    let Some(body) = body.ok().filter(|_| !state.is_flooded()) else {
+        return response.body(Body::empty()).unwrap_or_default();
+    };
+    let sent = Sent { channel: state.requests, body: body.to_vec().into(), http: Some(head) };
+    let (events, mut is_stream) = (state.script.answer(&sent), false);
+    if let Some(Event::Head { status, headers, .. }) = events.first() {
+        response =
+            headers.0.iter().fold(response.status(*status), |response, (name, value)| response.header(name, value));
+        is_stream = headers.media_type() == "text/event-stream";
+    }
+    state.streams.insert(sent.channel, stream);
+    state.hear(Turn::Sent(sent));
+    state.perform(events);
+    let body = match is_stream {
+        false => Body::from(pieces.try_recv().unwrap_or_default()),
+        true => Body::from_stream(futures_util::stream::unfold(pieces, async |mut pieces| {
+            tokio::time::sleep(PAUSE).await;
+            Some((io::Result::Ok(pieces.recv().await?), pieces))
+        })),
+    };
+    response.body(body).unwrap_or_default()
+}

@@ -1,0 +1,109 @@
+//! Stands between an app and its server. The passing on waits for nothing but the two of them: the judge and the
+//! recordings each get a copy, on a thread of their own.
+
+mod backlog;
+mod bridge;
+mod pipes;
+mod system;
+mod tap;
+
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
+
+use inspect_checks::engine::conversation::{Setting, Turn};
+use inspect_checks::engine::judge::Reporting;
+use inspect_checks::engine::observer::Observer;
+use inspect_checks::{FullReport, Options, Replay, Settings, Transport, Verdict};
+
+use crate::files::Pending;
+use crate::recording::Recorder;
+use crate::transport::http::HttpLink;
+use crate::{Endpoint, Error, Target};
+use bridge::Bridge;
+use tap::Tap;
+
+/// It takes over this process's stdin and stdout.
+pub struct Proxy {
+    tap: Arc<Tap>,
+    /// The server's process while it runs, and else 0.
+    server: AtomicU32,
+    is_stopped: AtomicBool,
+    /// Writes a line to stderr.
+    complain: fn(&str),
+}
+
+impl Proxy {
+    pub fn new(complain: fn(&str)) -> Self {
+        Self { tap: Arc::new(Tap::new()), server: AtomicU32::new(0), is_stopped: AtomicBool::new(false), complain }
+    }
+
+    /// A signal is meant for the server. Once that is gone, it cuts short what is left to judge.
+    pub fn signal(&self, number: i32) {
+        self.tap.hear(Turn::Left {});
+        match self.server.load(Relaxed) {
+            0 if self.is_stopped.swap(true, Relaxed) => self.tap.hurry(),
+            0 => {}
+            server => system::pass_signal(server, number),
+        }
+    }
+
+    /// Returns the server's exit status, and the report unless the judge has failed.
+    pub fn run(
+        &self,
+        target: &Target,
+        settings: &Settings,
+        recordings: Vec<Pending>,
+    ) -> Result<(u8, Option<FullReport>), Error> {
+        let (options, mut reporting) = (&settings.options, Reporting::clone(&target.reporting(settings)));
+        (reporting.target, reporting.command) = (format!("proxy, {}", reporting.target), None);
+        let terms = || (reporting.clone(), options.cleaner.clone());
+        let record = |file: Pending| {
+            let ((reporting, cleaner), complain) = (terms(), self.complain);
+            self.tap.listen(move |feed| {
+                let mut recorder = Recorder::onto(file.begin(), reporting, cleaner);
+                feed(&mut |heard| recorder.heard(&heard));
+                recorder.end().unwrap_or_else(|error| complain(&error.0));
+            })
+        };
+        let (recorders, (asked, cleaner)): (Vec<_>, _) = (recordings.into_iter().map(record).collect(), terms());
+        let judge = self.tap.listen(move |feed| {
+            let mut replay = Replay::new(cleaner);
+            feed(&mut |heard| replay.hear(heard));
+            replay.conclude(&asked)
+        });
+        let code = self.converse(target, options)?;
+        self.is_stopped.store(true, Relaxed);
+        self.tap.close();
+        recorders.into_iter().for_each(|recorder| _ = recorder.outcome());
+        Ok((code, judge.outcome()))
+    }
+
+    fn converse(&self, target: &Target, options: &Options) -> Result<u8, Error> {
+        let open = |transport| Turn::Opened(Setting { transport, seconds: options.timeout.as_secs_f64(), scene: None });
+        let failed = Verdict::Inconclusive.exit_code();
+        Ok(match &target.endpoint {
+            Endpoint::Stdio(spec) => {
+                self.tap.hear(open(Transport::Stdio));
+                let relayed = pipes::spawn(spec).and_then(|server| {
+                    self.server.store(server.id(), Relaxed);
+                    self.is_stopped.swap(true, Relaxed).then(|| system::pass_signal(server.id(), 0));
+                    let on_exit = || self.server.store(0, Relaxed);
+                    pipes::relay(server, spec, options.max_message_bytes, &self.tap, on_exit)
+                        .map_err(|error| error.to_string())
+                });
+                relayed.map(system::code_of).unwrap_or_else(|reason| (self.tap.hear(Turn::Lost(reason)), failed).1)
+            }
+            Endpoint::Http(spec) => {
+                let link = HttpLink::new(
+                    spec,
+                    &Options { max_message_bytes: bridge::MAX_MESSAGE_BYTES, ..options.clone() },
+                    None,
+                )?;
+                self.tap.hear(open(Transport::Http));
+                let outcome = Bridge::new(link, &self.tap, options.timeout, self.complain).run(&self.is_stopped);
+                system::close_stdout();
+                outcome.map_or_else(|reason| ((self.complain)(&options.cleaner.line(&reason, 600)), failed).1, |()| 0)
+            }
+        })
+    }
+}

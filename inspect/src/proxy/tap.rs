@@ -1,0 +1,120 @@
+//! Copies a conversation to its listeners, each of which has a thread and a backlog of its own.
+
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
+use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::time::{Duration, Instant};
+
+use inspect_checks::engine::conversation::{Heard, Turn};
+use inspect_checks::engine::transcript::Event;
+
+use super::backlog::Backlog;
+
+/// At the end, a listener that takes no turn for this long is given up on.
+const STUCK: Duration = Duration::from_secs(15);
+const POLL: Duration = Duration::from_millis(50);
+/// A conversation of no more turns is judged in a moment, and so is never cut short.
+const ALWAYS_HEARD: u64 = 5000;
+/// As much as a main thread has.
+const STACK_BYTES: usize = 8 << 20;
+
+pub struct Tap {
+    began: Instant,
+    backlogs: Mutex<Vec<Arc<Backlog>>>,
+    /// The listeners are to stop where they are.
+    is_hurried: Arc<AtomicBool>,
+}
+
+/// What a listener will make of the conversation.
+pub struct Listening<T> {
+    outcome: mpsc::Receiver<T>,
+    taken: Arc<AtomicU64>,
+}
+
+impl Tap {
+    pub fn new() -> Self {
+        Self { began: Instant::now(), backlogs: Mutex::default(), is_hurried: Arc::default() }
+    }
+
+    fn each(&self, mut visit: impl FnMut(&Backlog, u64)) {
+        // One lock for all, so that every listener hears the same order.
+        let backlogs = self.backlogs.lock().unwrap_or_else(PoisonError::into_inner);
+        let at = self.began.elapsed().as_micros() as u64;
+        backlogs.iter().for_each(|backlog| visit(backlog, at));
+    }
+
+    /// `work` gets a function that feeds it every turn.
+    pub fn listen<T: Send + 'static>(
+        &self,
+        work: impl FnOnce(&dyn Fn(&mut dyn FnMut(Heard))) -> T + Send + 'static,
+    ) -> Listening<T> {
+        let (backlog, (done, outcome)) = (Arc::new(Backlog::default()), mpsc::channel());
+        let (is_hurried, taken) = (self.is_hurried.clone(), Arc::new(AtomicU64::new(0)));
+        self.backlogs.lock().unwrap_or_else(PoisonError::into_inner).push(backlog.clone());
+        let listening = Listening { outcome, taken: taken.clone() };
+        let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
+            let feed = |hear: &mut dyn FnMut(Heard)| {
+                backlog.drain(|mut heard| {
+                    let must_stop = is_hurried.load(Relaxed) && taken.load(Relaxed) > ALWAYS_HEARD;
+                    if must_stop {
+                        heard.turn = Turn::Lost("the proxy was told to end before it had caught up".into());
+                    }
+                    taken.fetch_add(1, Relaxed);
+                    hear(heard);
+                    !must_stop
+                })
+            };
+            let outcome = std::panic::catch_unwind(std::panic::AssertUnwindSafe(|| work(&feed)));
+            backlog.close();
+            outcome.map(|outcome| done.send(outcome).is_ok())
+        });
+        listening
+    }
+
+    /// Puts a turn in its place, before it is passed on. No listener is woken yet: that would delay it.
+    pub fn note(&self, turn: Turn) {
+        let bytes = match &turn {
+            Turn::Sent(sent) => sent.body.bytes().len(),
+            Turn::Received(Event::Message { body, .. }) => body.bytes().len(),
+            _ => 0,
+        };
+        let mut heard = Heard { at: 0, turn };
+        self.each(|backlog, at| {
+            heard.at = at;
+            backlog.add(&heard, bytes);
+        });
+    }
+
+    pub fn wake(&self) {
+        self.each(|backlog, _| backlog.wake());
+    }
+
+    pub fn hear(&self, turn: Turn) {
+        self.note(turn);
+        self.wake();
+    }
+
+    pub fn close(&self) {
+        self.each(|backlog, _| backlog.close());
+    }
+
+    pub fn hurry(&self) {
+        self.is_hurried.store(true, Relaxed);
+    }
+}
+
+impl<T> Listening<T> {
+    /// None if the listener has failed, or is stuck.
+    pub fn outcome(self) -> Option<T> {
+        let (mut seen, mut since) = (0, Instant::now());
+        while since.elapsed() < STUCK {
+            match self.outcome.recv_timeout(POLL) {
+                Err(mpsc::RecvTimeoutError::Timeout) => {}
+                outcome => return outcome.ok(),
+            }
+            if std::mem::replace(&mut seen, self.taken.load(Relaxed)) != seen {
+                since = Instant::now();
+            }
+        }
+        None
+    }
+}

@@ -1,0 +1,49 @@
+//! An MCP client with `--misbehave` modes.
+
+use inspect_checks::run::catalog;
+use inspect_checks::{Report, Selection};
+
+use super::help::Mode;
+use super::program::{extended, help_of};
+use super::subject::Subject;
+use crate::client::Client;
+use crate::recording::Recorder;
+
+pub struct ClientSubject {
+    pub client: Client,
+    pub is_bundled: bool,
+}
+
+impl ClientSubject {
+    fn judge(&self, arguments: &[&str], mode: &Mode) -> Result<Report, String> {
+        let mut client = self.client.clone();
+        client.process.command = extended(&client.process.command, arguments);
+        client.settings.options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
+        let scene = mode.needs.iter().find_map(|word| catalog::find_check(&format!("client/{word}")));
+        // A bundled mode that names no scene shows in the plain call.
+        let usual = (self.is_bundled && arguments.first() == Some(&"--misbehave")).then_some("client/tools_call");
+        if let Some(scene) = scene.map(|check| check.name).or(usual) {
+            let others = catalog::checks_of("client").into_iter().map(|check| check.name);
+            let others: Vec<_> = others.filter(|name| name.contains('/') && *name != scene).map(Into::into).collect();
+            client.settings.options.selection = Selection::new(&[], &others).map_err(|error| error.to_string())?;
+        }
+        let mut recorder = Recorder::start(client.reporting(), client.settings.options.cleaner.clone());
+        let live = Report { protocol: "client".into(), ..client.assess(&mut recorder).into() };
+        let replayed = recorder.replay().map_err(|error| error.0)?;
+        if replayed.checks == live.checks { Ok(live) } else { Err("its replay differs from the live run".into()) }
+    }
+}
+
+impl Subject for ClientSubject {
+    fn help(&self) -> Result<String, String> {
+        help_of(&self.client.process.command)
+    }
+
+    fn run(&self, arguments: &[&str], mode: &Mode) -> Vec<(&'static str, Report)> {
+        vec![("http", self.judge(arguments, mode).unwrap_or_else(|reason| Report::without_verdict(&reason)))]
+    }
+
+    fn is_bundled(&self) -> bool {
+        self.is_bundled
+    }
+}

@@ -1,0 +1,67 @@
+//! `inspect client`. That each rule can break is for `inspect red` to show.
+
+use inspect::checks::engine::report::Side;
+use inspect::{FullReport, Status};
+
+use crate::support::*;
+
+fn judged(flags: &[&str], command: &[&str]) -> (i32, FullReport) {
+    let run = inspect(&[&["client", "--json"], flags, &["--"], command].concat());
+    (run.code, serde_json::from_str(&run.stdout).unwrap_or_else(|error| panic!("{error}: {}", run.stderr)))
+}
+
+fn with(status: Status, report: &FullReport) -> Vec<&str> {
+    let scenes = report.checks.iter().filter(|check| check.status == status);
+    scenes.filter_map(|check| check.name.strip_prefix("client/")).collect()
+}
+
+#[test]
+fn a_scenario_that_the_client_does_not_know_is_skipped_and_listed() {
+    let script = r#"[ "$MCP_CONFORMANCE_SCENARIO" = initialize ] && exec "$INSPECT" example-client "$0""#;
+    let (code, report) = judged(&[], &["sh", "-c", script]);
+    assert_eq!((code, with(Status::Pass, &report)), (0, vec!["initialize", "initialize/unknown-version"]));
+    let listed = inspect(&["client", "--", "sh", "-c", script]).stdout;
+    assert!(
+        listed.contains("skipped, as the client never connected, and exited with status 1: tools_call, "),
+        "{listed}"
+    );
+}
+
+#[test]
+fn a_client_that_never_connects_gets_no_verdict() {
+    for command in [&["true"][..], &["false"], &["no-such-program"], &["sh", "-c", "sleep 30"]] {
+        let (code, report) = judged(&["--timeout", "0.3"], command);
+        assert_eq!((code, report.count(Status::Pass), report.count(Status::Fail)), (3, 0, 0), "{command:?}");
+    }
+}
+
+#[test]
+fn a_client_that_does_not_end_fails() {
+    let script = r#""$INSPECT" example-client "$0"; sleep 30"#;
+    let (code, report) = judged(&["--timeout", "3", "--only", "initialize"], &["sh", "-c", script]);
+    let (_, finding) = report.findings().next().unwrap();
+    assert_eq!((code, &*finding.rule), (1, "MC-completes"));
+    assert!(finding.message.ends_with("was still running after 3 s"), "{}", finding.message);
+}
+
+#[test]
+fn a_finding_names_its_side_and_its_message_and_can_be_reproduced() {
+    let client = ["inspect", "example-client", "--misbehave", "stringifies-id"].join(" ");
+    let folder = tempfile::tempdir().unwrap();
+    let line = format!("inspect client --json --record talk --only client-replies,tools_call/ping -- {client}");
+    let run = shell(folder.path(), &line);
+    let report: FullReport = serde_json::from_str(&run.stdout).unwrap();
+    let (_, finding) = report.findings().next().unwrap();
+    assert_eq!((run.code, &*finding.rule, finding.side), (1, "J-id", Some(Side::Client)));
+    let shown = report.conversation.iter().find(|spoken| finding.messages.contains(&spoken.number)).unwrap();
+    assert_eq!((shown.side, &*shown.summary), (Side::Client, "result, id \"3\""));
+    assert!(shell(folder.path(), finding.reproduce.as_ref().unwrap()).stdout.contains("error[J-id]"));
+    assert_eq!(inspect_in(folder.path(), &["replay", "--json", "talk"]).stdout, run.stdout);
+}
+
+#[test]
+fn a_refusal_counts_only_after_a_login_that_worked() {
+    let (_, report) =
+        judged(&["--only", "initialize,auth/iss-wrong-issuer"], &[INSPECT, "example-client", "--variant", "one-trick"]);
+    assert_eq!(report.check("client/auth/iss-wrong-issuer").unwrap().status, Status::Skipped);
+}

@@ -1,0 +1,297 @@
+//! `inspect proxy`, between a test that plays the app and a server.
+
+use std::io::{BufRead, BufReader, Read, Write};
+use std::path::Path;
+use std::process::{Child, ChildStdout, Stdio};
+use std::time::{Duration, Instant};
+
+use inspect::FullReport;
+use inspect::checks::engine::report::Side;
+use serde_json::{Value, json};
+
+use crate::support::*;
+
+struct App {
+    proxy: Child,
+    output: BufReader<ChildStdout>,
+}
+
+fn request(id: impl Into<Value>, method: &str, params: Value) -> Value {
+    json!({"jsonrpc": "2.0", "id": id.into(), "method": method, "params": params})
+}
+
+fn initialize() -> Value {
+    let client = json!({"name": "app", "version": "1"});
+    request(0, "initialize", json!({"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": client}))
+}
+
+fn initialized() -> Value {
+    json!({"jsonrpc": "2.0", "method": "notifications/initialized"})
+}
+
+impl App {
+    fn start(folder: &Path, arguments: &[&str]) -> Self {
+        let mut command = command(&[&["proxy", "--record", "talk", "--json-file", "live"], arguments].concat());
+        let mut proxy = command
+            .current_dir(folder)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::piped())
+            .stderr(Stdio::null())
+            .spawn()
+            .unwrap();
+        Self { output: BufReader::new(proxy.stdout.take().unwrap()), proxy }
+    }
+
+    fn say(&mut self, message: impl std::fmt::Display) {
+        writeln!(self.proxy.stdin.as_ref().unwrap(), "{message}").unwrap();
+    }
+
+    /// The next response; null at the end of the output.
+    fn ask(&mut self, request: Value) -> Value {
+        self.say(request);
+        let mut messages =
+            (&mut self.output).lines().filter_map(|line| serde_json::from_str::<Value>(&line.unwrap()).ok());
+        messages.find(|message| message.get("method").is_none()).unwrap_or_default()
+    }
+
+    fn opened(mut self) -> Self {
+        assert!(self.ask(initialize())["result"].is_object());
+        self.say(initialized());
+        self
+    }
+
+    fn leave(mut self) -> i32 {
+        drop(self.proxy.stdin.take());
+        self.output.read_to_end(&mut Vec::new()).unwrap();
+        self.proxy.wait().unwrap().code().unwrap()
+    }
+}
+
+fn before(folder: &Path, mode: &[&str]) -> App {
+    App::start(folder, &[&["--", INSPECT, "example-provider", "--protocol", "mcp"], mode].concat()).opened()
+}
+
+/// A server that opens properly, and then runs this script.
+fn before_script(folder: &Path, flags: &[&str], script: &str) -> App {
+    let info = json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}});
+    let script =
+        format!("read -r _; echo '{}'; read -r _; {script}", json!({"jsonrpc": "2.0", "id": 0, "result": info}));
+    App::start(folder, &[flags, &["--", "sh", "-c", &script]].concat()).opened()
+}
+
+fn replayed(folder: &Path) -> FullReport {
+    serde_json::from_str(&inspect_in(folder, &["replay", "--json", "talk"]).stdout).unwrap()
+}
+
+/// Each as `side rule`. The proxy's own report has to agree with the replay.
+fn found(folder: &Path) -> Vec<String> {
+    let report: FullReport = serde_json::from_slice(&std::fs::read(folder.join("live")).unwrap()).unwrap();
+    assert_eq!(report.checks, replayed(folder).checks);
+    report.findings().map(|(_, finding)| format!("{} {}", finding.side.unwrap().name(), finding.rule)).collect()
+}
+
+fn eventually(holds: impl Fn() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(30);
+    while !holds() {
+        assert!(Instant::now() < deadline);
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+#[test]
+fn every_byte_passes_whatever_it_is_and_whatever_cannot_be_written() {
+    let folder = tempfile::tempdir().unwrap();
+    let bytes = [&b"{\"a\": 1}\r\n\n\xff\x00::set-output\n"[..], &vec![b'x'; 3 << 20], b"\nno end"].concat();
+    std::fs::write(folder.path().join("in"), &bytes).unwrap();
+    for flags in
+        ["--json", "--max-message-mib 1", "--record /dev/full --html /dev/full", "--record no/folder --junit no/other"]
+    {
+        let line = format!("inspect proxy {flags} -- sh -c 'cat; echo last words >&2; exit 7' <in >out");
+        let run = shell(folder.path(), &line);
+        assert!(run.code == 7 && run.stderr.contains("last words\n"), "{flags}: {}", run.stderr);
+        assert!(std::fs::read(folder.path().join("out")).unwrap() == bytes, "{flags}");
+    }
+}
+
+#[test]
+fn half_a_message_is_passed_on_at_once() {
+    let folder = tempfile::tempdir().unwrap();
+    let (mut app, mut echo) = (App::start(folder.path(), &["--", "cat"]), [0; 4]);
+    app.proxy.stdin.as_ref().unwrap().write_all(b"{\"js").unwrap();
+    app.output.read_exact(&mut echo).unwrap();
+    assert_eq!((&echo, app.leave()), (b"{\"js", 0));
+}
+
+#[test]
+fn a_sound_conversation_has_no_finding_and_a_timeline() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut app = before(folder.path(), &["--variant", "chatty"]);
+    app.ask(request(1, "tools/list", json!({})));
+    let call = json!({"name": "add", "arguments": {"a": 1, "b": 2}, "_meta": {"progressToken": 7}});
+    assert_eq!(app.ask(request("two", "tools/call", call))["result"]["structuredContent"]["sum"], 3);
+    assert_eq!((app.leave(), found(folder.path())), (0, vec![]));
+    let report = replayed(folder.path());
+    assert!(report.is_conformant() && report.tools.iter().any(|tool| tool.name == "add" && tool.calls == 1));
+    assert_eq!(
+        report.conversation[..2].iter().map(|it| &*it.summary).collect::<Vec<_>>(),
+        ["initialize, id 0", "result, id 0"]
+    );
+}
+
+#[test]
+fn a_fault_of_the_client_is_not_held_against_the_server_that_refuses_it() {
+    let batch = json!([request(1, "ping", json!({})), request(2, "ping", json!({}))]);
+    for (message, rule) in [
+        (request(Value::Null, "ping", json!({})), "MC-request-id"),
+        (request(0, "ping", json!({})), "MC-request-id"),
+        (json!({"id": 1, "method": "ping"}), "J-envelope"),
+        (batch, "J-envelope"),
+        (request(1, "tools/call", json!({})), "MC-shape"),
+        (request(1, "tools/list", json!({"cursor": "mine"})), "MC-cursor"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut app = before(folder.path(), &[]);
+        app.say(&message);
+        app.leave();
+        assert_eq!(found(folder.path()), [format!("client {rule}")], "{message}");
+    }
+}
+
+#[test]
+fn a_fault_of_the_server_is_its_own_and_is_marked_at_its_message() {
+    for (lines, rule, summary) in [
+        (r#"{"jsonrpc":"2.0","id":1,"result":{"tools":[{"name":"t"}]}}"#, "M-shape", "result, id 1"),
+        (r#"{"jsonrpc":"2.0","id":"1","result":{"tools":[]}}"#, "J-id", "result, id \"1\""),
+        (r#"{"jsonrpc":"2.0","id":0,"result":{}}"#, "J-once", "result, id 0"),
+        (r#"{"jsonrpc":"2.0","id":9,"method":"roots/list"}"#, "M-negotiated", "roots/list, id 9"),
+        (r#"{"jsonrpc":"2.0","id":1,"error":{"code":-32601,"message":""}}"#, "M-declared-works", "error -32601, id 1"),
+        ("listening", "J-framing", "(other data)"),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut app = before_script(
+            folder.path(),
+            &["--skip", "mcp-apps"],
+            &format!("read -r _; echo '{lines}'; cat >/dev/null"),
+        );
+        app.say(request(1, "tools/list", json!({})));
+        app.leave();
+        assert_eq!(found(folder.path()), [format!("server {rule}")]);
+        let report = replayed(folder.path());
+        let number = report.findings().next().unwrap().1.messages[0];
+        assert_eq!(report.conversation.iter().find(|spoken| spoken.number == number).unwrap().summary, summary);
+    }
+}
+
+#[test]
+fn silence_is_a_fault_only_after_a_crash_or_a_long_wait_for_a_quick_answer() {
+    let (ping, call) = (request(1, "ping", json!({})), request(1, "tools/call", json!({"name": "t"})));
+    for (message, timeout, script, is_fault) in [
+        (&ping, "0.1", "cat >/dev/null", true),
+        (&ping, "60", "cat >/dev/null", false),
+        (&call, "0.1", "cat >/dev/null", false),
+        (&call, "60", "read -r _; exit 5", true),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let mut app = before_script(folder.path(), &["--timeout", timeout], script);
+        app.say(message);
+        eventually(|| {
+            std::fs::read_to_string(folder.path().join("talk")).is_ok_and(|text| text.contains("\\\"id\\\":1"))
+        });
+        std::thread::sleep(Duration::from_millis(150));
+        if script.contains("exit") {
+            eventually(|| folder.path().join("live").exists());
+        }
+        app.leave();
+        assert_eq!(found(folder.path()), Vec::from_iter(is_fault.then_some("server J-answered")), "{script} {timeout}");
+        assert_eq!(replayed(folder.path()).notes.len(), usize::from(!is_fault));
+    }
+}
+
+#[test]
+fn after_kill_the_recording_replays_up_to_there_and_the_server_is_gone() {
+    let folder = tempfile::tempdir().unwrap();
+    let mut app = before_script(folder.path(), &[], "echo $$ >pid; echo banner; exec sleep 60");
+    app.say(request(1, "tools/call", json!({"name": "hangs"})));
+    eventually(|| {
+        std::fs::read_to_string(folder.path().join("talk"))
+            .is_ok_and(|it| it.contains("hangs") && it.contains("banner\""))
+    });
+    app.proxy.kill().unwrap();
+    app.proxy.wait().unwrap();
+    let report = replayed(folder.path());
+    assert_eq!(report.findings().map(|(_, finding)| &*finding.rule).collect::<Vec<_>>(), ["J-framing"]);
+    assert!(report.notes.iter().any(|note| note.message.starts_with("no response to tools/call")));
+    let status = format!("/proc/{}/status", std::fs::read_to_string(folder.path().join("pid")).unwrap().trim());
+    eventually(|| std::fs::read_to_string(&status).ok().is_none_or(|text| text.contains("zombie")));
+}
+
+#[test]
+fn a_signal_is_for_the_server_and_the_report_is_still_written() {
+    for (script, code) in [
+        ("trap 'exit 9' TERM; echo {} >ready; while :; do sleep 0.05; done", 9),
+        ("echo {} >ready; exec sleep 60", 143),
+    ] {
+        let folder = tempfile::tempdir().unwrap();
+        let app = before_script(folder.path(), &[], script);
+        eventually(|| folder.path().join("ready").exists());
+        shell(folder.path(), &format!("kill -TERM {}", app.proxy.id()));
+        assert_eq!((app.leave(), found(folder.path())), (code, vec![]));
+    }
+}
+
+#[test]
+fn a_url_is_served_over_stdio_and_its_secret_is_in_no_file() {
+    let (_server, url) = inspect::red::serve(&provider(&["--protocol", "mcp"])).unwrap();
+    let folder = tempfile::tempdir().unwrap();
+    let mut app = App::start(folder.path(), &["--header", "x-key: k3y-of-the-user", &url]).opened();
+    app.ask(request(1, "tools/list", json!({})));
+    let echo = app.ask(request(2, "tools/call", json!({"name": "echo", "arguments": {"text": "k3y-of-the-user"}})));
+    assert_eq!(echo["result"]["content"][0]["text"], "k3y-of-the-user");
+    assert_eq!((app.leave(), found(folder.path())), (0, vec![]));
+    let recorded = std::fs::read_to_string(folder.path().join("talk")).unwrap();
+    assert!(recorded.contains("\"DELETE\"") && !recorded.contains("k3y"));
+}
+
+#[test]
+fn a_failure_of_http_is_not_answered_for_the_server() {
+    let url = http_server(|request, stream| match request {
+        _ if request.contains("\"initialize\"") => {
+            let info = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}});
+            respond(
+                stream,
+                200,
+                "content-type: application/json\r\n",
+                &format!("{:#}\n", json!({"jsonrpc": "2.0", "id": 0, "result": info})),
+            )
+        }
+        _ if request.contains("ping") => respond(stream, 500, "", "<h1>Oops</h1>"),
+        _ => respond(stream, if request.starts_with("GET") { 405 } else { 202 }, "", ""),
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let mut app = App::start(folder.path(), &[&url]).opened();
+    app.say(request(1, "ping", json!({})));
+    drop(app.proxy.stdin.take());
+    assert_eq!(app.output.fill_buf().unwrap(), b"");
+    assert_eq!((app.leave(), found(folder.path())), (0, vec!["server J-answered".to_owned()]));
+    let mut app = App::start(folder.path(), &["http://127.0.0.1:1/"]);
+    assert_eq!((app.ask(initialize()), app.leave()), (Value::Null, 3));
+}
+
+#[test]
+fn our_own_probes_bring_out_no_false_finding_about_a_legal_server() {
+    for variant in ["chatty", "stateless-only", "asks-for-input"] {
+        let folder = tempfile::tempdir().unwrap();
+        let server = format!("inspect example-provider --protocol mcp --variant {variant}");
+        let run = shell(
+            folder.path(),
+            &format!("inspect stdio --call-read-only -- sh -c 'exec inspect proxy --record talk-$$ -- {server}'"),
+        );
+        assert_eq!(run.code, 0, "{}", run.stdout);
+        for recording in folder.path().read_dir().unwrap() {
+            let replay = inspect(&["replay", "--json", recording.unwrap().path().to_str().unwrap()]);
+            let report: FullReport = serde_json::from_str(&replay.stdout).unwrap();
+            let mut accusations = report.findings().filter(|(_, finding)| finding.side == Some(Side::Server));
+            assert_eq!(accusations.next().map(|(_, finding)| &finding.message), None, "{variant}");
+        }
+    }
+}
