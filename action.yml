@@ -1,5 +1,5 @@
 name: inspect
-description: Judge whether a protocol provider conforms, mark the findings, and add the report to the job summary
+description: Test whether a server follows its protocol, mark the findings, and add the report to the job summary
 inputs:
   args:
     description: >-

@@ -22,7 +22,7 @@ use clap::{CommandFactory, FromArgMatches, Parser, ValueEnum};
 
 pub use serve::Output;
 
-/// A small provider that is honest, unless it is told to break one rule
+/// A small server that is honest, unless it is told to break one rule
 #[derive(Parser)]
 #[command(name = "example-provider", version)]
 struct Args {

@@ -57,7 +57,7 @@ pub trait Link {
 
     /// Where the provider has tried to go, or why that is not known. Asked once it has ended.
     fn traffic(&mut self) -> Result<Traffic, String> {
-        Err("only a stdio provider can be confined".into())
+        Err("only a stdio server can be confined".into())
     }
 
     /// The path of the provider's URL.

@@ -129,7 +129,7 @@ impl Outcome {
     fn has_held(&self, rule: &str) -> bool {
         self.check()
             .evidence
-            .split_once(" held in")
+            .split_once(" passed, checked")
             .is_some_and(|(rules, _)| rules.split(", ").any(|held| held == rule))
     }
 

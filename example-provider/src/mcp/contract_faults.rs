@@ -30,6 +30,6 @@ pub static CONTRACT: &[Mode<Edit>] = modes! {
         }));
     "new-format", "mcp-contract M-contract-undecided (warning)", "Give an argument a format" ["contract"]
         => Sent(|out| limit_echo(out, "format", "hostname".into()));
-    "open-world", "mcp-contract M-contract-hints (warning)", "Stop saying that a tool is closed-world" ["contract"]
+    "open-world", "mcp-contract M-contract-hints (warning)", "Stop saying that a tool reaches no other system" ["contract"]
         => Sent(|out| redefine(out, "quote", |tool| remove(tool, "/annotations/openWorldHint")));
 };

@@ -130,7 +130,7 @@ static FEATURES: Table = modes! {
     "relative-uri", "mcp-messages M-shape", "Return contents under a relative URI" => Sent(|out| set(&mut out.reply, "/result/contents/0/uri", "notes/a b"));
     "blob-not-base64", "mcp-messages M-shape", "Send a blob that is not base64" => Sent(|out| set(&mut out.reply, "/result/contents/0/blob", "b'\\x00'"));
     "missing-resource-code", "mcp-resources M-missing-resource-early (warning)", "Refuse a missing resource with code 0" ["2025-11-25"] => Sent(|out| recode(out, "Resource not found", 0));
-    "old-missing-resource-code", "mcp-resources M-missing-resource M-reserved-code", "Refuse a missing resource with -32002 in the stateless era" => Sent(|out| recode(out, "Resource not found", -32002));
+    "old-missing-resource-code", "mcp-resources M-missing-resource M-reserved-code", "Refuse a missing resource with -32002 in revision 2026-07-28" => Sent(|out| recode(out, "Resource not found", -32002));
     "serve-any-uri", "mcp-resources M-resource-uri", "Serve text that is not a URI" ["2025-11-25"] => Asked(|request, _| if request["params"]["uri"] == "not a uri" { set(request, "/params/uri", "example://data/bytes") });
     "unfetchable-prompt", "mcp-prompts M-prompt-get", "List a prompt that it does not have" => Sent(|out| set(&mut out.reply, "/result/prompts/0/name", "summarise"));
     "prompt-internal-error", "mcp-prompts M-prompt-errors (warning)", "Refuse a missing argument with -32603" => Sent(|out| recode(out, "topic is required", -32603));
@@ -213,7 +213,7 @@ static STATELESS_ERA: Table = modes! {
     "tools-by-client", "mcp-stateless M-same-lists (warning)", "Hide a tool from clients that it does not know" => Sent(|out| if is_stateless(out) && out.request["params"]["_meta"]["io.modelcontextprotocol/clientInfo"]["name"] != "inspect" { edit_list(&mut out.reply, "/result/tools", |tools| tools.truncate(1)) });
     "shuffled-tools", "mcp-stateless M-tool-order (warning)", "List tools in another order each time" ["2026-07-28"] => Sent(|out| if out.reply["result"]["tools"][0]["name"] == "add" && nth() % 2 == 1 { edit_list(&mut out.reply, "/result/tools", |tools| tools.reverse()) });
     "mute-refusal", "mcp-stateless M-names-versions (warning)", "Refuse `initialize` without naming a version" ["stateless"] => Sent(|out| if out.asks("initialize") { out.reply = response(&out.request["id"], Err(error(-32601, "Method not found"))) });
-    "request-when-stateless", "mcp-messages M-no-requests", "Ping the client in the stateless era" ["2026-07-28"] => Sent(|out| ask_client(out, "prompts/list", nth().into(), "ping"));
+    "request-when-stateless", "mcp-messages M-no-requests", "Ping the client in revision 2026-07-28" ["2026-07-28"] => Sent(|out| ask_client(out, "prompts/list", nth().into(), "ping"));
     "empty-undeclared-list", "mcp-capabilities M-undeclared-method (warning)", "Answer an undeclared list with an empty one" => Sent(hide_prompts);
     "unrequested-logs", "mcp-logging M-log-unrequested", "Log for a request that set no level" ["2026-07-28"] => Sent(|out| precede(out, "prompts/get", log()));
     "negative-ttl", "mcp-caching M-cache-fields", "Give a negative `ttlMs`" => Sent(|out| if out.asks("resources/read") { set(&mut out.reply, "/result/ttlMs", -1) });

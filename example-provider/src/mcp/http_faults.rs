@@ -56,7 +56,7 @@ pub static HTTP: &[Mode<Edit>] = modes! {
     "errors-with-200", "mcp-headers M-error-status", "Send -32022 with status 200" ["http"] => Sent(|out| if out.code() == Some(-32022) { out.status = 200 });
     "change-on-request-stream", "mcp-headers M-related-only M-listen-id", "Announce a change on a request's stream" ["http 2026-07-28"] => Sent(|out| precede(out, "prompts/list", notification("notifications/tools/list_changed", json!({}))));
     "buffered-streams", "mcp-headers M-no-buffering (warning)", "Leave `X-Accel-Buffering` out" ["http"] => Sent(|out| _ = out.headers.remove("x-accel-buffering"));
-    "echo-session-id", "mcp-headers M-no-sessions (warning)", "Echo a session id in the stateless era" ["http stateless"] => Sent(|out| out.headers.extend(out.request_headers.remove_entry("mcp-session-id")));
+    "echo-session-id", "mcp-headers M-no-sessions (warning)", "Echo a session id in revision 2026-07-28" ["http stateless"] => Sent(|out| out.headers.extend(out.request_headers.remove_entry("mcp-session-id")));
     "no-endpoint-event", "mcp-sse M-sse-endpoint", "Open the old event stream without an `endpoint` event" ["http sse"] => Sent(|out| out.stream.event = None);
     "misnamed-events", "mcp-sse M-sse-events (warning)", "Name the events of the old transport `rpc`" ["http sse"] => Sent(|out| out.stream.event = out.stream.event.or(Some("rpc")));
     "any-token", "mcp-authorization M-auth-401", "Accept any bearer token" ["http token"] => Asked(|_, headers| rewrite_header(headers, "authorization", |_| format!("Bearer {TOKEN}")));

@@ -19,10 +19,10 @@ use super::publish::OutputArgs;
 
 #[derive(Args)]
 pub struct ProcessArgs {
-    /// Set a variable for the provider, which inherits the rest
+    /// Set a variable for the command, which inherits the rest
     #[arg(long, value_name = "NAME=VALUE")]
     env: Vec<String>,
-    /// The provider's working folder
+    /// The command's working folder
     #[arg(long, value_name = "DIR")]
     cwd: Option<PathBuf>,
 }
@@ -36,7 +36,7 @@ pub struct StdioArgs {
     framing: Framing,
     #[command(flatten)]
     egress: EgressArgs,
-    /// The provider and its arguments
+    /// The command that starts the server, and its arguments
     #[arg(required = true, last = true)]
     command: Vec<String>,
     #[command(flatten)]
@@ -45,7 +45,7 @@ pub struct StdioArgs {
 
 #[derive(Args)]
 pub struct HttpArgs {
-    /// Where the provider is served; with a command, {port} is a free port, which it also gets as PORT
+    /// The server's URL; with a command, {port} is a free port, which it also gets as PORT
     url: String,
     /// Start this server, wait until it listens, and end it afterwards
     #[arg(last = true)]
@@ -69,14 +69,14 @@ pub struct AccessArgs {
     /// Also trust the certificates in this PEM file
     #[arg(long, value_name = "FILE")]
     ca_cert: Option<PathBuf>,
-    /// Allow plaintext to a host that is not loopback
+    /// Allow http:// to another machine
     #[arg(long)]
     allow_plaintext: bool,
 }
 
 #[derive(Args)]
 pub struct DemoArgs {
-    /// Break one rule; `inspect example-provider --help` lists the modes
+    /// Break one rule on purpose; `inspect example-provider --protocol P --help` lists the modes
     #[arg(long, value_name = "MODE")]
     pub misbehave: Option<String>,
     #[command(flatten)]
@@ -128,7 +128,7 @@ pub struct SelectArgs {
     /// Let warnings fail the run
     #[arg(long)]
     deny_warnings: bool,
-    /// Show what the provider inherits from its SDK, but do not let it fail the run
+    /// Show what the server inherits from its SDK, but do not let it fail the run
     #[arg(long)]
     allow_inherited: bool,
     /// MCP: what these apps would refuse is an error [default: a warning, for every app]
@@ -139,7 +139,7 @@ pub struct SelectArgs {
 
 #[derive(Args)]
 pub struct RunArgs {
-    /// Explore the provider at a prompt, or with commands from a pipe
+    /// Explore the server at a prompt, or with commands from a pipe
     #[arg(long, short, conflicts_with_all = ["json", "junit", "html", "markdown", "baseline", "write_baseline"])]
     #[arg(conflicts_with = "json_file")]
     pub interactive: bool,
@@ -163,7 +163,7 @@ pub struct ProbeArgs {
     /// CGP: fire this query, show its frames, and probe with it
     #[arg(long, value_name = "TEXT", value_parser = clap::builder::NonEmptyStringValueParser::new())]
     query: Option<String>,
-    /// CGP: read cited files only under this folder; needed for a provider on another machine
+    /// CGP: read cited files only under this folder; needed for a server on another machine
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,
     /// Send N generated requests on top of the fixed probes
@@ -172,7 +172,7 @@ pub struct ProbeArgs {
     /// The seed of the first generated request
     #[arg(long, value_name = "N", default_value_t = 0)]
     seed: u64,
-    /// MCP: the revision to judge [default: the newest of each era that the server speaks]
+    /// MCP: the revision to judge [default: the server's newest with `initialize`, and its newest without]
     #[arg(long, value_name = "DATE|all")]
     revision: Option<Revisions>,
     #[command(flatten)]

@@ -10,7 +10,7 @@ pub struct CallArgs {
     /// Call this tool, with these arguments or with ones made from its schema; `*` stands for any text
     #[arg(long, value_name = "NAME[=JSON]")]
     call: Vec<String>,
-    /// Call the tools that are annotated read-only and closed-world
+    /// Call the tools that say they only read (readOnlyHint: true) and reach no other system (openWorldHint: false)
     #[arg(long)]
     call_read_only: bool,
     /// Widen --call-read-only to every read-only tool, also those that reach other systems

@@ -7,7 +7,7 @@ use super::print::complain;
 
 #[derive(clap::Args)]
 pub struct EgressArgs {
-    /// Cut the provider off from the network (Linux). CGP: fail an attempt to leave under `egress: false`
+    /// Cut the server off from the network (Linux). CGP: fail an attempt to leave under `egress: false`
     #[arg(long)]
     watch_egress: bool,
 }
@@ -18,7 +18,7 @@ impl EgressArgs {
             spec.watch_egress = true;
             target.flags.push("--watch-egress".into());
             if let Some(reason) = egress::obstacle() {
-                complain(&format!("the provider runs unconfined: {reason}"));
+                complain(&format!("the server runs unconfined: {reason}"));
             }
         }
     }

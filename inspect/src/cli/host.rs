@@ -25,7 +25,7 @@ pub struct HostArgs {
     /// Warnings fail the run
     #[arg(long)]
     deny_warnings: bool,
-    /// The host's adapter and its arguments; by default the bundled host
+    /// The small program that drives your CGP host, and its arguments; by default the bundled host
     #[arg(last = true)]
     adapter: Vec<String>,
     #[command(flatten)]

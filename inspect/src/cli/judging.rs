@@ -84,7 +84,7 @@ pub fn judge(job: Job, args: &RunArgs, on_report: Option<OnReport>) -> Result<u8
     };
     let publish = |report: FullReport| {
         for flag in args.probes.foreign_to(&report.protocol) {
-            complain(&format!("{flag} had no effect: the provider was judged as {}", report.protocol));
+            complain(&format!("{flag} had no effect: the server was judged as {}", report.protocol));
         }
         output.publish(report)
     };

@@ -14,7 +14,7 @@ use super::uses::Uses;
 
 #[derive(clap::Args)]
 pub struct RedArgs {
-    /// Only this suite
+    /// Only the faults of this kind of program
     #[arg(long, value_enum)]
     protocol: Option<Suite>,
     /// The wait for one reply; the modes that hang cost this much
@@ -22,8 +22,8 @@ pub struct RedArgs {
     timeout: Duration,
     #[command(flatten)]
     flight: FlightArgs,
-    /// Another provider that lists its --misbehave modes in its --help
-    #[arg(last = true)]
+    /// A server of your own that lists its --misbehave modes in its --help
+    #[arg(last = true, value_name = "COMMAND")]
     provider: Vec<String>,
     #[command(flatten)]
     output: OutputArgs,

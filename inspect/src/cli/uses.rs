@@ -65,7 +65,7 @@ impl Uses {
     pub fn reaching<'t>(self, targets: impl IntoIterator<Item = &'t Target>) -> Self {
         targets.into_iter().fold(self, |uses, target| match &target.endpoint {
             Endpoint::Http(spec) => uses.reading("the file of --ca-cert", &spec.ca_cert),
-            Endpoint::Stdio(spec) => uses.reading("named in the provider's command or variables", named_by(spec)),
+            Endpoint::Stdio(spec) => uses.reading("named in the server's command or variables", named_by(spec)),
         })
     }
 

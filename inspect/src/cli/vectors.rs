@@ -21,7 +21,7 @@ use super::uses::Uses;
 
 #[derive(Subcommand)]
 pub enum Vectors {
-    /// Check a suite's pins, lint it, and recompute every hash that can be
+    /// Check a suite's own files: that they are unaltered and consistent, and that their hashes are right
     Verify {
         /// The suite's file or folder
         suite: PathBuf,
@@ -30,9 +30,9 @@ pub enum Vectors {
     },
     /// Run a suite against one implementation or several
     Run(Box<RunArgs>),
-    /// Compare a recorded trace with a suite, offline
+    /// Compare saved answers with a suite, offline
     Compare(CompareArgs),
-    /// Fill in expectations and pins from an oracle
+    /// Fill in the expected answers from an implementation that you trust
     Record {
         /// The suite's file or folder
         suite: PathBuf,

@@ -123,5 +123,5 @@ fn the_rule_reference_is_current() {
 #[test]
 fn a_flag_of_another_protocol_is_named_and_changes_nothing() {
     let run = inspect(&["demo", "--only", "handshake", "--call", "add", "--query", "retry"]);
-    assert_eq!((run.code, run.stderr.as_str()), (0, "inspect: --call had no effect: the provider was judged as cgp\n"));
+    assert_eq!((run.code, run.stderr.as_str()), (0, "inspect: --call had no effect: the server was judged as cgp\n"));
 }

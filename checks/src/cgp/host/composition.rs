@@ -21,7 +21,7 @@ rules! {
         "A provider that failed the audit contributes nothing, however cheap its frames.",
         "Compose from the answers that passed the audit, not from all that arrived.";
     STABLE: Error "compose-order", "SPEC.md §11.1, determinism",
-        "The same frames are rendered in the same order every time.",
+        "A given set of frames is rendered in the same order every time.",
         "Break ties by provider and frame id, not by arrival or by the order of a hash table.";
 }
 

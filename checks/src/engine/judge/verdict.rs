@@ -132,7 +132,7 @@ impl Judge {
         } else if self.census.uses.all_failed(check.name) {
             FullCheck::skipped(check.name, SkipReason::nothing_to_judge("no call worked"))
         } else if !held.is_empty() {
-            passed(format!("{} held in {}", held.join(", "), counted(observations, "observation")))
+            passed(format!("{} passed, checked {}", held.join(", "), counted(observations, "time")))
         } else if findings.iter().any(|finding| finding.allowed) {
             passed("only what is inherited, or warnings".into())
         } else if !findings.is_empty() {

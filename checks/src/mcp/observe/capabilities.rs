@@ -14,7 +14,8 @@ rules! {
         "Check the client's capabilities before sending a request, and declare `listChanged` before announcing \
          changes.";
     pub NEGOTIATED_EARLY: Warning "M-negotiated-early" [!Feature::StrictNegotiation], "basic/lifecycle, Operation",
-        "The same, where it is a SHOULD.",
+        "The server uses only capabilities that were declared, its own and the client's. `-early` marks the rule for \
+         the earlier revisions, which only recommend this.",
         "Check the client's capabilities before sending a request.";
     pub LOGS_BAD_INPUT: Warning "M-declared-bad-input", "server/utilities/logging, Capabilities",
         "Without `logging`, not even invalid input gets a log message. It is a warning because a client may not send \

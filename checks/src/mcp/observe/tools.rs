@@ -18,7 +18,8 @@ rules! {
         "A tool's schemas are valid in their dialect, which is 2020-12 unless `$schema` says otherwise.",
         "Correct the keyword that the finding names, or declare the dialect that the schema is written in.";
     pub SCHEMA_EARLY: Warning "M-schema-early" [!Feature::SchemaDialect], "server/tools",
-        "A tool's schemas are valid JSON Schema.",
+        "A tool's schemas are valid JSON Schema. `-early` marks the rule for the earlier revisions, which name no \
+         dialect of it.",
         "Correct the keyword that the finding names.";
     pub NAME: Warning "M-tool-name" [Feature::ToolNames], "server/tools, Tool Names",
         "A tool's name is unique, and is 1 to 128 letters, digits, `_`, `-` and `.`.",

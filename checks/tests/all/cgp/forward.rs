@@ -41,5 +41,5 @@ fn an_answer_that_is_empty_or_refused_anyway_is_not_blamed_on_the_member() {
             out.refuse("unavailable");
         }
     });
-    stdio(is_busy).judge(CHECK).says("U1 held in 4 observations");
+    stdio(is_busy).judge(CHECK).says("U1 passed, checked 4 times");
 }

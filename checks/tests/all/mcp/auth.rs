@@ -26,7 +26,10 @@ fn rechallenge(out: &mut Outgoing, challenge: &str) {
 #[test]
 fn without_a_token_the_refusal_is_judged_and_there_is_no_verdict() {
     let outcome = to_a_stranger(HONEST).judge_among(CHECK, &[]);
-    assert_eq!(outcome.says("M-auth-401, M-auth-metadata, M-auth-discovery, M-auth-scope held").report.exit_code(), 3);
+    assert_eq!(
+        outcome.says("M-auth-401, M-auth-metadata, M-auth-discovery, M-auth-scope passed").report.exit_code(),
+        3
+    );
     outcome.sent("an invalid token", 1);
     assert!(outcome.report.check("mcp-tools").unwrap().evidence.contains("it asks for credentials"));
 }
@@ -46,7 +49,7 @@ fn a_403_for_no_token_is_a_fault_only_where_a_token_is_known_to_help() {
         }
     });
     protected(forbids).judge(CHECK).breaks("M-auth-401", "a request without a token got HTTP 403");
-    to_a_stranger(forbids).judge(CHECK).says("M-auth-401, M-auth-metadata held");
+    to_a_stranger(forbids).judge(CHECK).says("M-auth-401, M-auth-metadata passed");
 }
 
 #[test]

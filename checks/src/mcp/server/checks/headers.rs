@@ -36,7 +36,7 @@ rules! {
 pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "mcp-headers",
-        summary: "The headers and statuses of the stateless era agree with the body.",
+        summary: "From revision 2026-07-28 on, the HTTP headers and statuses agree with the body.",
         rules: &[&MISMATCH, &DECODED, &STATUS, &RELATED, &BUFFERING, &NO_SESSIONS],
     },
     gate: |survey| survey.unless_streamable_http().or(survey.unless_it_has(Feature::MirroredHeaders)),
@@ -100,7 +100,7 @@ fn probe(prober: &mut Prober) -> Step {
     if prober.detection.may_be_legacy {
         prober
             .session
-            .pass_over(Some(&NO_SESSIONS), SkipReason::nothing_to_judge("the server may also speak the handshake era"));
+            .pass_over(Some(&NO_SESSIONS), SkipReason::nothing_to_judge("the server may also speak older revisions"));
         return Ok(());
     }
     for method in ["GET", "DELETE"] {

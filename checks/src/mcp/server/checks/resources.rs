@@ -25,7 +25,8 @@ rules! {
         "Reading a listed resource does not fail in another way.",
         "Repair what the server's words name, or list only what can be read.";
     MISSING_EARLY: Warning "M-missing-resource-early" [Feature::NotFoundCode], "server/resources, Error Handling",
-        "A resource that does not exist gets -32002.",
+        "A resource that does not exist gets -32002. `-early` marks the rule for the earlier revisions; later ones \
+         ask for another code.",
         "Answer with error -32002.";
     MISSING: Error "M-missing-resource" [!Feature::NotFoundCode], "server/resources, Error Handling",
         "A resource that does not exist gets -32602, never empty contents.",

@@ -32,7 +32,7 @@ rules! {
 pub static CHECK: Check = Check {
     info: CheckInfo {
         name: "mcp-sessions",
-        summary: "The session and version headers of the handshake era are checked.",
+        summary: "Before revision 2026-07-28, the server checks the session and version headers.",
         rules: &[&ID, &UNGUESSABLE, &REQUIRED, &ENDED, &VERSION_HEADER, &VERSION_DEFAULT],
     },
     gate: |survey| survey.unless_streamable_http().or(survey.unless_it_has(Feature::Sessions)),
