@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, FromArgMatches, Parser, Subcommand};
 
 use super::args::{DemoArgs, HttpArgs, StdioArgs};
 use super::client::ClientArgs;
@@ -19,11 +19,21 @@ use super::red::RedArgs;
 use super::vectors::{SessionArgs, Vectors};
 
 const AFTER_HELP: &str = "\
+Start with `inspect init -- node server.js`, or whatever starts your server. `inspect help COMMAND` lists the flags.
 `inspect example-provider`, `example-client` and `example-host` run the bundled programs; each has a --help.
 
 Exit status: 0 conformant, 1 not conformant, 2 wrong command line or input file, 3 no verdict.";
 
-/// Judges whether a provider conforms to its protocol
+/// The headings of `--help`, each with the command that it stands above.
+const HEADINGS: [(&str, &str); 5] = [
+    ("init", "Test your server"),
+    ("proxy", "Test an MCP client, or many servers"),
+    ("replay", "Work with saved files, offline"),
+    ("host", "Context Graph Protocol (CGP), and published test cases"),
+    ("red", "About inspect itself"),
+];
+
+/// Tests whether a server or a client follows its protocol: MCP, CGP or JSON-RPC
 #[derive(Parser)]
 #[command(name = "inspect", version, after_help = AFTER_HELP)]
 pub struct Cli {
@@ -31,51 +41,34 @@ pub struct Cli {
     pub command: Command,
 }
 
+impl Cli {
+    /// Parses the command line. clap has no headings for commands, so their list is written here.
+    pub fn read() -> Result<Self, clap::Error> {
+        let cli = Self::command();
+        let (header, literal) = (cli.get_styles().get_header(), cli.get_styles().get_literal());
+        let mut help = String::from("{about}\n\n{usage-heading} {usage}\n");
+        for command in cli.get_subcommands() {
+            let (name, about) = (command.get_name(), command.get_about().cloned().unwrap_or_default());
+            let heading = HEADINGS.iter().find(|(first, _)| *first == name);
+            help.extend(heading.map(|(_, heading)| format!("\n{header}{heading}:{header:#}\n")));
+            help += &format!("  {literal}{name:<11}{literal:#}  {about}\n");
+        }
+        help += &format!("\n{header}Options:{header:#}\n{{options}}{{after-help}}");
+        Self::from_arg_matches_mut(&mut cli.help_template(help).try_get_matches()?)
+    }
+}
+
 #[derive(Subcommand)]
 pub enum Command {
-    /// Write inspect.toml and a contract, and show the CI step
+    /// Set up a project: test the server once, write inspect.toml, and show the step for CI
     Init(InitArgs),
-    /// Do what inspect.toml says; a flag overrides its key
+    /// Test the server as inspect.toml says; a flag overrides its key
     Check(CheckArgs),
-    /// Spawn a provider and judge it
+    /// Start a server and test it over stdin and stdout
     Stdio(StdioArgs),
-    /// Dial a provider and judge it; with a command, start it first
+    /// Test a server at a URL; with a command, start it first
     Http(HttpArgs),
-    /// Judge the bundled provider
-    Demo(DemoArgs),
-    /// Stand between an app and its MCP server, pass everything on, and judge both
-    Proxy(ProxyArgs),
-    /// Judge an MCP client against scripted servers
-    Client(ClientArgs),
-    /// Judge a Context Graph host through its adapter
-    Host(HostArgs),
-    /// Prove the checks: every --misbehave mode must be caught
-    Red(RedArgs),
-    /// Judge a recorded run again, offline
-    Replay(ReplayArgs),
-    /// List what changed between two contracts, offline
-    Diff(DiffArgs),
-    /// Judge every server of an mcpServers file
-    Fleet(FleetArgs),
-    /// Verify or generate a CGP golden-fixture set
-    #[command(subcommand)]
-    Fixtures(FixturesCommand),
-    /// Verify, run, compare, record or diff a vector suite
-    #[command(subcommand)]
-    Vectors(Vectors),
-    /// Play scripted exchanges over WebSocket, stdio or HTTP
-    Session(SessionArgs),
-    /// Join saved JSON reports into one matrix
-    Merge {
-        /// Files that --json wrote
-        #[arg(required = true)]
-        reports: Vec<PathBuf>,
-        #[command(flatten)]
-        output: OutputArgs,
-    },
-    /// Print a completion script for a shell
-    Completions { shell: clap_complete::Shell },
-    /// Say what a rule or check requires, where that is written, and how to fix it
+    /// Say what a rule requires, where that is written, how to fix it, and how to see it fail
     Explain {
         /// By default, all are listed
         #[arg(value_name = "RULE|CHECK")]
@@ -84,4 +77,38 @@ pub enum Command {
         #[arg(long, conflicts_with = "name")]
         markdown: bool,
     },
+    /// See a report without a server of your own, on the bundled one
+    Demo(DemoArgs),
+    /// Stand between an app and its MCP server, pass everything on, and say which side is at fault
+    Proxy(ProxyArgs),
+    /// Test an MCP client against scripted servers
+    Client(ClientArgs),
+    /// Test every server in an app's configuration, such as mcp.json
+    Fleet(FleetArgs),
+    /// Make the report again from what --record saved
+    Replay(ReplayArgs),
+    /// Compare two saved lists of what a server offers (contracts), and say what breaks callers
+    Diff(DiffArgs),
+    /// Join saved JSON reports into one
+    Merge {
+        /// Files that --json wrote
+        #[arg(required = true)]
+        reports: Vec<PathBuf>,
+        #[command(flatten)]
+        output: OutputArgs,
+    },
+    /// Test a CGP host: the app that asks CGP servers for context and builds a prompt from it
+    Host(HostArgs),
+    /// Verify or write CGP's reference files: sample messages with their exact bytes and hashes
+    #[command(subcommand)]
+    Fixtures(FixturesCommand),
+    /// Test an implementation against test vectors: files of inputs with their expected answers
+    #[command(subcommand)]
+    Vectors(Vectors),
+    /// Play a scripted conversation with a server, over WebSocket, stdio or HTTP
+    Session(SessionArgs),
+    /// Test inspect: break each rule on purpose, and fail unless every fault is caught
+    Red(RedArgs),
+    /// Print a completion script for a shell
+    Completions { shell: clap_complete::Shell },
 }

@@ -27,7 +27,7 @@ mod vectors;
 use std::process::ExitCode;
 
 use anyhow::Result;
-use clap::{CommandFactory, Parser};
+use clap::CommandFactory;
 use inspect::output::reference;
 use inspect::transport::group;
 
@@ -50,7 +50,7 @@ pub fn main() -> ExitCode {
         }
         _ => {}
     }
-    let code = match Cli::try_parse() {
+    let code = match Cli::read() {
         Ok(cli) => supervise(cli.command),
         Err(error) => usage::explain(error),
     };
@@ -101,10 +101,14 @@ fn run(command: Command) -> Result<u8> {
             clap_complete::generate(shell, &mut Cli::command(), "inspect", &mut script);
             show(&String::from_utf8(script)?)
         }
-        Command::Explain { markdown: true, .. } => show(&reference::markdown()),
-        Command::Explain { name: Some(name), .. } => show(&reference::explain(&name)?),
+        Command::Explain { markdown: true, .. } => show(&reference::markdown_with(&examples()?)),
+        Command::Explain { name: Some(name), .. } => show(&reference::explain_with(&name, &examples()?)?),
         Command::Explain { name: None, .. } => show(&reference::overview()),
     }
+}
+
+fn examples() -> Result<Vec<reference::Example>> {
+    inspect::red::examples(&std::env::current_exe()?.to_string_lossy()).map_err(anyhow::Error::msg)
 }
 
 fn show(text: &str) -> Result<u8> {

@@ -9,6 +9,13 @@ use super::subject::Subject;
 use crate::client::Client;
 use crate::recording::Recorder;
 
+/// A bundled mode that names no scene shows in the plain call.
+pub(super) const USUAL_SCENE: &str = "client/tools_call";
+
+pub(super) fn scene_of(mode: &Mode) -> Option<&'static str> {
+    mode.needs.iter().find_map(|word| catalog::find_check(&format!("client/{word}"))).map(|check| check.name)
+}
+
 pub struct ClientSubject {
     pub client: Client,
     pub is_bundled: bool,
@@ -19,10 +26,8 @@ impl ClientSubject {
         let mut client = self.client.clone();
         client.process.command = extended(&client.process.command, arguments);
         client.settings.options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
-        let scene = mode.needs.iter().find_map(|word| catalog::find_check(&format!("client/{word}")));
-        // A bundled mode that names no scene shows in the plain call.
-        let usual = (self.is_bundled && arguments.first() == Some(&"--misbehave")).then_some("client/tools_call");
-        if let Some(scene) = scene.map(|check| check.name).or(usual) {
+        let usual = (self.is_bundled && arguments.first() == Some(&"--misbehave")).then_some(USUAL_SCENE);
+        if let Some(scene) = scene_of(mode).or(usual) {
             let others = catalog::checks_of("client").into_iter().map(|check| check.name);
             let others: Vec<_> = others.filter(|name| name.contains('/') && *name != scene).map(Into::into).collect();
             client.settings.options.selection = Selection::new(&[], &others).map_err(|error| error.to_string())?;

@@ -16,7 +16,11 @@ pub struct Mode {
 impl Mode {
     /// Whether it dials the address that `--dial` gives it.
     pub fn needs_confinement(&self) -> bool {
-        self.needs.iter().any(|word| word == "confinement")
+        self.has_need("confinement")
+    }
+
+    pub(super) fn has_need(&self, word: &str) -> bool {
+        self.needs.iter().any(|needed| needed == word)
     }
 }
 
@@ -25,6 +29,8 @@ pub struct Listed {
     pub mode: Mode,
     /// The level of the finding that must catch it, written `[level error]` or `[level warning]`.
     pub level: Option<Level>,
+    /// What it does, without the tags.
+    pub about: String,
 }
 
 fn is_name(word: &str) -> bool {
@@ -92,7 +98,8 @@ fn described(name: &str, about: &str) -> Listed {
         needs: tagged(about, "needs").map_or(Vec::new(), |words| words.split(' ').map(str::to_owned).collect()),
     };
     let level = |word: &str| [Level::Error, Level::Warning].into_iter().find(|level| level.name() == word.trim());
-    Listed { mode, level: tagged(about, "level").and_then(level) }
+    let plain = about.split(" (trips").next().unwrap_or_default().trim();
+    Listed { mode, level: tagged(about, "level").and_then(level), about: plain.into() }
 }
 
 #[cfg(test)]

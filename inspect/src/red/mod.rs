@@ -3,6 +3,7 @@
 mod adapter;
 mod client;
 mod coverage;
+mod examples;
 mod help;
 pub(crate) mod program;
 mod rows;
@@ -11,6 +12,7 @@ mod suite;
 
 pub use adapter::VectorAdapter;
 pub use client::ClientSubject;
+pub use examples::examples;
 pub use help::Mode;
 pub use program::serve;
 pub use subject::{Provider, Subject};

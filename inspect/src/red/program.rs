@@ -26,7 +26,8 @@ pub(crate) fn start(command: Vec<String>, done: fn(&Exchange) -> bool) -> Result
 
 pub(crate) fn help_of(command: &[String]) -> Result<String, String> {
     let (link, lines) = start(extended(command, &["--help"]), |output| output.exit().is_some())?;
-    Ok(format!("{}\n{}", lines.join("\n"), link.stderr()))
+    // `CLICOLOR_FORCE` reaches the program too.
+    Ok(anstream::adapter::strip_str(&format!("{}\n{}", lines.join("\n"), link.stderr())).to_string())
 }
 
 /// Starts a bundled provider on a free loopback port. It serves the URL until the link is dropped.

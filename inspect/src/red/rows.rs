@@ -57,7 +57,7 @@ fn is_case(check: &CheckReport) -> bool {
     catalog::find_check(&check.name).is_none()
 }
 
-pub fn caught(Listed { mode, level }: &Listed, runs: &Runs, baseline: &Runs, strict: bool) -> CheckReport {
+pub fn caught(Listed { mode, level, .. }: &Listed, runs: &Runs, baseline: &Runs, strict: bool) -> CheckReport {
     if strict && level.is_none() {
         return row(&mode.name, runs, Err("it declares no level".into()));
     }

@@ -12,8 +12,9 @@ use crate::recording::Recorder;
 use crate::{Endpoint, Error, Http, Stdio, Target};
 
 /// Reserved for documentation (RFC 5737). The namespace of a confined run holds it, like every address.
-const CONFINED_ADDRESS: &str = "192.0.2.1:9";
-const SLOW_START_LIMIT: Duration = Duration::from_secs(30);
+pub(super) const CONFINED_ADDRESS: &str = "192.0.2.1:9";
+pub(super) const SLOW_START_LIMIT: Duration = Duration::from_secs(30);
+pub(super) const FUZZ: u64 = 300;
 
 pub trait Subject: Sync {
     fn help(&self) -> Result<String, String>;
@@ -114,7 +115,7 @@ impl Subject for Provider {
 impl Provider {
     fn run_with(&self, arguments: &[&str], mode: &Mode, in_flight: Option<usize>) -> Vec<(&'static str, Report)> {
         let command = extended(&self.command, arguments);
-        let needs = |word: &str| mode.needs.iter().any(|needed| needed == word);
+        let needs = |word| mode.has_need(word);
         let mut options = self.options.clone();
         options.calls.read_only = self.is_bundled;
         // Many faults also trouble an app, and so do some legal variants.
@@ -124,7 +125,7 @@ impl Provider {
         if needs("slow") {
             options.start_timeout = Some(SLOW_START_LIMIT);
         }
-        options.fuzz = if needs("fuzz") { 300 } else { 0 };
+        options.fuzz = if needs("fuzz") { FUZZ } else { 0 };
         options.revisions = mode.needs.iter().find_map(|word| word.parse().ok()).unwrap_or_default();
         let contract = needs("contract").then(|| self.contract()).transpose();
         let judge = |target: Target| {

@@ -1,0 +1,86 @@
+//! A failing example for each rule: the bundled mode that aims at it, as a user would run it.
+
+use inspect_checks::mcp::Revisions;
+use inspect_example_provider::mcp::TOKEN;
+
+use super::client::{USUAL_SCENE, scene_of};
+use super::help::{Listed, Mode, modes};
+use super::program::{extended, help_of};
+use super::subject::{CONFINED_ADDRESS, FUZZ, SLOW_START_LIMIT};
+use crate::output::reference::Example;
+
+/// Each suite with its bundled program. Most readers have an MCP server, so a shared rule gets that example first.
+const PROGRAMS: [(&str, &str); 6] = [
+    ("mcp", "example-provider --protocol mcp"),
+    ("cgp", "example-provider"),
+    ("jsonrpc", "example-provider --protocol jsonrpc"),
+    ("client", "example-client"),
+    ("host", "example-host"),
+    ("vectors", "example-provider --protocol vectors"),
+];
+const CASE: &str = r#"case = [{ name = "adds", tool = "add", arguments = { a = 20, b = 22 }, contains = "42" }]"#;
+
+/// One for each rule of each suite that a mode of the binary `inspect` aims at: the mode that needs least.
+pub fn examples(inspect: &str) -> Result<Vec<Example>, String> {
+    let mut examples: Vec<Example> = Vec::new();
+    for (suite, program) in PROGRAMS {
+        let words: Vec<_> = program.split(' ').collect();
+        let mut listed = modes(&help_of(&extended(&[inspect.into()], &words))?, "--misbehave");
+        listed.sort_by_key(|Listed { mode, .. }| mode.needs.iter().filter(|word| *word != "stdio").count());
+        for Listed { mode, about, .. } in listed {
+            let is_new = |rule: &&String| !examples.iter().any(|known| known.suite == suite && known.rule == **rule);
+            if let Some(rule) = mode.rules.first().filter(is_new).cloned() {
+                let commands = commands(suite, &format!("inspect {program}"), &mode);
+                examples.push(Example { suite, rule, fault: about, commands });
+            }
+        }
+    }
+    Ok(examples)
+}
+
+fn commands(suite: &str, honest: &str, mode: &Mode) -> Vec<String> {
+    let (faulty, flags) = (format!("{honest} --misbehave {}", mode.name), flags(suite, mode));
+    let (demo, needs) = (format!("inspect demo --protocol {suite}"), |word| mode.has_need(word));
+    let last = match suite {
+        "client" => {
+            let checks = [&[scene_of(mode).unwrap_or(USUAL_SCENE)], &mode.checks[..]].concat().join(",");
+            format!("inspect client{flags} --only {checks} -- {faulty}")
+        }
+        "host" => format!("inspect host --only {} -- {faulty}", mode.checks.join(",")),
+        "vectors" if needs("diff") => format!("inspect vectors diff demo-suite --left '{honest}' --right '{faulty}'"),
+        "vectors" if needs("script") => format!("inspect session fixtures/sample/script.json -- {faulty}"),
+        "vectors" => format!("inspect vectors run fixtures/sample -- {faulty}"),
+        // Where nothing can be confined, `unshare` fails, and so nothing is dialled.
+        _ if needs("confinement") => {
+            format!("unshare -rn inspect stdio --watch-egress -- {faulty} --dial {CONFINED_ADDRESS}")
+        }
+        _ if needs("http") => {
+            format!("inspect http{flags} 'http://127.0.0.1:{{port}}/mcp' -- {faulty} --http '127.0.0.1:{{port}}'")
+        }
+        _ if needs("cases") => "inspect check --file demo.toml".into(),
+        _ => format!("{demo} --misbehave {}{flags}", mode.name),
+    };
+    let before = [
+        needs("contract").then(|| format!("{demo} --write-contract demo.contract.json")),
+        needs("cases").then(|| format!("echo 'command = {:?}' > demo.toml", Vec::from_iter(faulty.split(' ')))),
+        needs("cases").then(|| format!("echo '{CASE}' >> demo.toml")),
+        // A disagreement is saved in the suite.
+        needs("diff").then(|| "cp -RL fixtures/sample demo-suite".into()),
+    ];
+    before.into_iter().flatten().chain([last]).collect()
+}
+
+/// What `Provider` and `ClientSubject` set for a mode, each with a space before it.
+fn flags(suite: &str, mode: &Mode) -> String {
+    let revision = mode.needs.iter().find(|word| word.parse::<Revisions>().is_ok()).filter(|_| suite != "jsonrpc");
+    let flags = [
+        (suite == "mcp").then(|| " --call-read-only".into()),
+        revision.map(|date| format!(" --revision {date}")),
+        mode.has_need("fuzz").then(|| format!(" --fuzz {FUZZ}")),
+        mode.has_need("slow").then(|| format!(" --start-timeout {}", SLOW_START_LIMIT.as_secs())),
+        mode.has_need("token").then(|| format!(" -H 'Authorization: Bearer {TOKEN}'")),
+        mode.has_need("login").then(|| " --login".into()),
+        mode.has_need("contract").then(|| " --contract demo.contract.json".into()),
+    ];
+    flags.into_iter().flatten().collect()
+}
