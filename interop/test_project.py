@@ -1,9 +1,11 @@
 """`init` and then `check` pass on a sound server of each SDK, and a case can tell a wrong answer."""
 
 import json
+import re
+import shutil
 
 import pytest
-from support import INSPECT, failed, run
+from support import HERE, INSPECT, TOOLS, failed, run
 from test_sdks import SERVERS
 
 URLS = {"stdio": [], "http": ["http://127.0.0.1:{port}/mcp"]}
@@ -36,3 +38,13 @@ def test_a_new_project_passes_its_gate(name, transport, tmp_path):
     report = json.loads(run(INSPECT, "check", "--json", "--only", "user-cases", cwd=tmp_path).stdout)
     assert failed(report) == {"wrong on purpose"}
     assert [check["status"] for check in report["checks"] if check["name"] == "adds"] == ["pass"]
+
+
+def test_the_readme_shows_a_real_run(tmp_path):
+    shutil.copy(HERE.parent / "docs/example/server.mjs", tmp_path)
+    (tmp_path / "node_modules").symlink_to(TOOLS / "npm/node_modules")
+    assert run(INSPECT, "init", "--", "node", "server.mjs", cwd=tmp_path).returncode == 0
+    shown = (HERE.parent / "README.md").read_text().split("$ inspect check\n")[1].split("```")[0]
+    done = run(INSPECT, "check", cwd=tmp_path)
+    assert re.fullmatch(".*".join(map(re.escape, shown.split("…"))), done.stdout, re.DOTALL), done.stdout
+    assert run(INSPECT, "check", "--call", "search", "--deny-warnings", cwd=tmp_path).returncode == 1

@@ -15,6 +15,7 @@ mod hostile;
 mod http_transport;
 mod in_flight;
 mod login;
+mod manual;
 mod mcp;
 mod outputs;
 mod project;
