@@ -13,7 +13,7 @@ def unplayed(report):
 
 def test_a_client_on_the_typescript_sdk():
     report = inspect("client", "--timeout", "90", "--", *node_app("scenario_client.mjs"))
-    assert (rules(report, "error"), rules(report, "warning")) == ({"MC-login-no-pkce"}, {"MC-new-session"}), summary(report)
+    assert (rules(report, "error"), rules(report, "warning")) == ({"MC-login-no-pkce"}, {"MC-new-session", "MC-result-type"}), summary(report)
     assert {finding["side"] for finding in findings(report)} == {"client"}
     assert unplayed(report) == set()
 
@@ -21,7 +21,7 @@ def test_a_client_on_the_typescript_sdk():
 def test_a_client_on_the_python_sdk():
     client = [TOOLS / "sdk2/bin/python", HERE / "apps/scenario_client.py"]
     report = inspect("client", "--timeout", "90", "--", *client)
-    assert (rules(report, "error"), rules(report, "warning")) == ({"MC-login-no-pkce"}, {"MC-new-session"}), summary(report)
+    assert (rules(report, "error"), rules(report, "warning")) == ({"MC-login-no-pkce"}, {"MC-new-session", "MC-result-type"}), summary(report)
     assert unplayed(report) == set()
 
 

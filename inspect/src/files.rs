@@ -72,7 +72,7 @@ pub fn destination(path: &Path) -> Option<PathBuf> {
 /// A file that appears under its name only when it is complete. One that it replaces passes on its mode.
 pub struct Pending {
     path: PathBuf,
-    is_stream: bool,
+    pub(crate) is_stream: bool,
 }
 
 impl Pending {

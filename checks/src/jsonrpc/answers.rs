@@ -30,6 +30,7 @@ pub fn observe(matched: &Matched, audit: &mut Audit, patience: impl Fn(&Call) ->
             }
             Ending::TimedOut { seconds } => patience(call).is_some_and(|limit| seconds >= limit.as_secs_f64()),
             _ if exchange.exit().is_some() || is_dropped && !exchange.events.iter().any(has_event_id) => true,
+            _ if exchange.never_reached(call.sent.channel).is_some() => false,
             _ => continue,
         };
         let fault = silence_fault(matched, call, &format!("no response to {}", call.method()));

@@ -281,6 +281,9 @@ impl Ledger {
                 self.open.remove(&key);
                 if is_settled { &mut self.closed } else { &mut self.open }.insert(key, ());
             }
+            // A server may also serve a batch that it could have refused.
+            let members = call.request.items().filter(|_| !call.reply.exists());
+            self.open.extend(members.filter_map(|member| Some((fingerprint(id_key(member.get("id"))?), ()))));
             self.owed += usize::from(call.kind == Kind::Bad && !call.reply.exists() && !call.is_posted());
             self.has_notified |= call.kind == Kind::Notification && !call.is_posted();
         }

@@ -24,6 +24,8 @@ struct Open {
     /// When it was sent, and then when it was answered.
     since: Duration,
     bytes: usize,
+    /// No response is waited for, so the end of its stream says nothing.
+    is_let_go: bool,
 }
 
 #[derive(Default)]
@@ -68,7 +70,7 @@ impl Open {
     /// The channel of a POST whose response has not ended.
     fn unended(&self) -> Option<u32> {
         let first = self.exchange.sent.first().filter(|sent| sent.http.as_ref().is_some_and(|h| h.method == "POST"))?;
-        Some(first.channel).filter(|channel| !self.exchange.has_ended(*channel))
+        Some(first.channel).filter(|channel| !self.is_let_go && !self.exchange.has_ended(*channel))
     }
 }
 
@@ -79,11 +81,12 @@ impl Pairing {
         if let Some(open) = cursor.and_then(|id| self.open.iter_mut().find(|open| open.last_event_id() == Some(id))) {
             return open.exchange.sent.push(sent);
         }
-        let stands = stands || is_malformed(&sent.body);
+        // Over HTTP its refusal comes on its own channel.
+        let (is_let_go, stands) = (stands, stands || is_malformed(&sent.body));
         let requests = parts(&sent.body).filter(|part| part.get("method").exists() && !stands);
         let (awaited, bytes) = (requests.filter_map(|part| id_key(part.get("id"))).collect(), sent.body.weight());
         let exchange = Exchange { sent: vec![sent], ..Exchange::new("", "", "") };
-        self.open.push_back(Open { exchange, awaited, since: self.now, bytes });
+        self.open.push_back(Open { exchange, awaited, since: self.now, bytes, is_let_go });
         self.bytes += bytes;
         self.review(self.open.len() - 1);
     }
@@ -128,15 +131,16 @@ impl Pairing {
     }
 
     fn add_to_answered(&mut self, channel: u32, event: Event) {
-        let has_room = |open: &&mut Open| open.has_channel(channel) && open.exchange.events.len() < MAX_EVENTS;
+        let has_room =
+            |open: &&mut Open| !open.is_let_go && open.has_channel(channel) && open.exchange.events.len() < MAX_EVENTS;
         match self.answered.iter_mut().find(has_room) {
             Some(open) => open.exchange.events.push(event),
-            None => self.queue(Exchange { events: vec![event], ..Exchange::new("", "", "") }),
+            None => self.queue(Exchange { events: vec![event], ..Exchange::new("", "", "") }, true),
         }
     }
 
-    fn queue(&mut self, exchange: Exchange) {
-        self.answered.push_back(Open { exchange, awaited: Vec::new(), since: self.now, bytes: 0 });
+    fn queue(&mut self, exchange: Exchange, is_let_go: bool) {
+        self.answered.push_back(Open { exchange, awaited: Vec::new(), since: self.now, bytes: 0, is_let_go });
     }
 
     fn review(&mut self, index: usize) {
@@ -150,7 +154,7 @@ impl Pairing {
             let freed: usize = so_far.messages().map(|(_, body)| body.weight()).sum();
             (open.bytes, self.bytes) = (open.bytes - freed, self.bytes - freed);
             open.exchange.sent.drain(1..open.exchange.sent.len().max(2) - 1);
-            self.queue(so_far);
+            self.queue(so_far, true);
         }
         while self.open.len() > MAX_OPEN || self.bytes > MAX_OPEN_BYTES {
             self.close(0, |_, _| {});
@@ -161,7 +165,7 @@ impl Pairing {
         let Some(mut open) = self.open.remove(index) else { return };
         self.bytes -= open.bytes;
         amend(&mut open.exchange, self.now.saturating_sub(open.since));
-        self.queue(open.exchange);
+        self.queue(open.exchange, open.is_let_go || !open.awaited.is_empty());
     }
 
     /// The caller no longer waits for this id. It has timed out if it waited for `patience`.

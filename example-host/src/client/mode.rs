@@ -162,7 +162,7 @@ pub enum Fault {
 pub enum Variant {
     /// Its ids are strings, and it encodes every argument for its header
     OtherSpellings,
-    /// It tries the stateless era first, pings before the handshake, and asks for a stream
+    /// It tries 2026-07-28 first, pings before the handshake, and asks for a stream
     Curious,
     /// It looks for the metadata before it is challenged
     DiscoversFirst,

@@ -67,11 +67,20 @@ fn in_full(names: &[String]) -> Vec<String> {
     names.iter().map(|name| full(name).unwrap_or(name.clone())).collect()
 }
 
+/// The checks that judge every scenario stay where only scenarios are named.
+fn with_general_checks(mut only: Vec<String>) -> Vec<String> {
+    if !only.is_empty() && only.iter().all(|name| name.starts_with("client/")) {
+        let general = catalog::checks_of("client").into_iter().filter(|check| !check.name.contains('/'));
+        only.extend(general.map(|check| check.name.into()));
+    }
+    only
+}
+
 pub fn run(args: &ClientArgs) -> Result<u8> {
     let options = Options {
         timeout: args.timeout.unwrap_or(USUAL_TIMEOUT),
         revisions: args.revision.unwrap_or_default(),
-        selection: Selection::new(&in_full(&args.only), &in_full(&args.skip))?,
+        selection: Selection::new(&with_general_checks(in_full(&args.only)), &in_full(&args.skip))?,
         deny_warnings: args.deny_warnings,
         ..Options::default()
     };

@@ -23,6 +23,8 @@ pub const MAX_MESSAGE_BYTES: usize = 256 << 20;
 /// Further messages wait on stdin.
 const MAX_OPEN: usize = 200;
 const USUAL_RETRY: Duration = Duration::from_secs(1);
+/// A request that gets no status sooner is taken to have arrived after this long.
+const HEAD_START: Duration = Duration::from_millis(20);
 const PARTING: Duration = Duration::from_secs(1);
 const POLL: Duration = Duration::from_millis(100);
 
@@ -125,21 +127,18 @@ impl<'b> Bridge<'b> {
     fn post(&mut self, body: Body) {
         let (head, message) = (RequestHead { url: self.endpoint.clone(), ..self.courier.post(&body) }, body.json());
         let awaited = message.get("id").value().filter(|_| message.get("method").exists()).cloned();
-        let is_ordered = awaited.is_none() || message.get("method").is("initialize");
-        // Without sessions, to hang up is how a request is cancelled.
-        let cancelled = message
-            .get("params")
-            .get("requestId")
-            .value()
-            .filter(|_| message.get("method").is("notifications/cancelled"))
-            .cloned();
+        let is_awaited = awaited.is_none() || message.get("method").is("initialize");
         let channel = self.send(head, Call { body, awaited, ..Call::default() });
-        self.gate = is_ordered.then(|| (channel, Instant::now() + self.timeout));
-        if cancelled.is_some() {
-            self.cut.retain(|(_, call)| call.awaited != cancelled);
-            self.calls
-                .extract_if(|_, call| call.awaited == cancelled)
-                .for_each(|(channel, _)| self.link.hang_up(channel));
+        self.gate = Some((channel, Instant::now() + if is_awaited { self.timeout } else { HEAD_START }));
+    }
+
+    /// Once the server has taken a cancellation, the call's stream is closed. Without sessions, that is what cancels it.
+    fn hang_up_if_cancelled(&mut self, by: &Call) {
+        let id = by.body.json().get("params").get("requestId").value();
+        if by.method() == "notifications/cancelled" && id.is_some() {
+            self.cut.retain(|(_, call)| call.awaited.as_ref() != id);
+            let cancelled = self.calls.extract_if(|_, call| call.awaited.as_ref() == id);
+            cancelled.for_each(|(channel, _)| self.link.hang_up(channel));
         }
     }
 
@@ -150,7 +149,8 @@ impl<'b> Bridge<'b> {
     }
 
     fn step(&mut self) -> Result<(), String> {
-        let soonest = self.cut.iter().map(|(due, _)| due.saturating_duration_since(Instant::now())).min();
+        let soonest = self.cut.iter().map(|(due, _)| *due).chain(self.gate.map(|(_, until)| until)).min();
+        let soonest = soonest.map(|due| due.saturating_duration_since(Instant::now()));
         for event in self.link.receive(soonest.map_or(POLL, |wait| wait.min(POLL))) {
             if !matches!(event, Event::End { channel: 0, .. }) {
                 self.tap.note(Turn::Received(event.clone()));
@@ -205,8 +205,11 @@ impl<'b> Bridge<'b> {
             return Ok(());
         }
         // Between the tokens of JSON a line break is a space, and on stdio it would end the message.
-        let one_line =
-            body.bytes().trim_ascii_end().iter().map(|byte| if b"\r\n".contains(byte) { b' ' } else { *byte });
+        let one_line = body
+            .bytes()
+            .trim_ascii_end()
+            .iter()
+            .map(|byte| if b"\r\n".contains(byte) && body.parsed().is_ok() { b' ' } else { *byte });
         io::stdout().write_all(&Vec::from_iter(one_line.chain([b'\n']))).map_err(|_| "the client has closed stdout")?;
         self.has_answered = true;
         self.courier.learn(body);
@@ -222,6 +225,7 @@ impl<'b> Bridge<'b> {
 
     fn end(&mut self, channel: u32, call: Call, error: Option<String>) -> Result<(), String> {
         self.gate.take_if(|(gated, _)| *gated == channel);
+        self.hang_up_if_cancelled(&call);
         let method = head(call.method(), 80).to_owned();
         let outcome = error.unwrap_or_else(|| format!("HTTP {}", call.status.unwrap_or_default()));
         match call.status {

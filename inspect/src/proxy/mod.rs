@@ -1,5 +1,4 @@
-//! Stands between an app and its server. The passing on waits for nothing but the two of them: the judge and the
-//! recordings each get a copy, on a thread of their own.
+//! Stands between an app and its server. The judge gets a copy on a thread of its own, and is never waited for.
 
 mod backlog;
 mod bridge;
@@ -57,15 +56,21 @@ impl Proxy {
         let (options, mut reporting) = (&settings.options, Reporting::clone(&target.reporting(settings)));
         (reporting.target, reporting.command) = (format!("proxy, {}", reporting.target), None);
         let terms = || (reporting.clone(), options.cleaner.clone());
-        let record = |file: Pending| {
+        let end = |recorder: Recorder, complain: fn(&str)| recorder.end().unwrap_or_else(|error| complain(&error.0));
+        let mut streams = Vec::new();
+        for file in recordings {
             let ((reporting, cleaner), complain) = (terms(), self.complain);
-            self.tap.listen(move |feed| {
-                let mut recorder = Recorder::onto(file.begin(), reporting, cleaner);
-                feed(&mut |heard| recorder.heard(&heard));
-                recorder.end().unwrap_or_else(|error| complain(&error.0));
-            })
-        };
-        let (recorders, (asked, cleaner)): (Vec<_>, _) = (recordings.into_iter().map(record).collect(), terms());
+            // Whoever reads a stream could hold the conversation up.
+            match file.is_stream {
+                false => self.tap.record(Recorder::onto(file.begin(), reporting, cleaner)),
+                true => streams.push(self.tap.listen(move |feed| {
+                    let mut recorder = Recorder::onto(file.begin(), reporting, cleaner);
+                    feed(&mut |heard| recorder.heard(&heard));
+                    end(recorder, complain)
+                })),
+            }
+        }
+        let (asked, cleaner) = terms();
         let judge = self.tap.listen(move |feed| {
             let mut replay = Replay::new(cleaner);
             feed(&mut |heard| replay.hear(heard));
@@ -73,8 +78,8 @@ impl Proxy {
         });
         let code = self.converse(target, options)?;
         self.is_stopped.store(true, Relaxed);
-        self.tap.close();
-        recorders.into_iter().for_each(|recorder| _ = recorder.outcome());
+        self.tap.close().into_iter().for_each(|recorder| end(recorder, self.complain));
+        streams.into_iter().for_each(|stream| _ = stream.outcome());
         Ok((code, judge.outcome()))
     }
 

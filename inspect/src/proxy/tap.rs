@@ -1,13 +1,15 @@
-//! Copies a conversation to its listeners, each of which has a thread and a backlog of its own.
+//! Copies a conversation to its recordings, and to listeners that have a thread and a backlog of their own.
 
 use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
-use std::sync::{Arc, Mutex, PoisonError, mpsc};
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
 use inspect_checks::engine::conversation::{Heard, Turn};
+use inspect_checks::engine::observer::Observer;
 use inspect_checks::engine::transcript::Event;
 
 use super::backlog::Backlog;
+use crate::recording::Recorder;
 
 /// At the end, a listener that takes no turn for this long is given up on.
 const STUCK: Duration = Duration::from_secs(15);
@@ -19,9 +21,17 @@ const STACK_BYTES: usize = 8 << 20;
 
 pub struct Tap {
     began: Instant,
-    backlogs: Mutex<Vec<Arc<Backlog>>>,
+    ears: Mutex<Ears>,
     /// The listeners are to stop where they are.
     is_hurried: Arc<AtomicBool>,
+}
+
+/// One lock holds them all, so that all hear the same order.
+#[derive(Default)]
+struct Ears {
+    backlogs: Vec<Arc<Backlog>>,
+    /// These have a turn in their files before it is passed on, so that KILL loses none.
+    recorders: Vec<Recorder>,
 }
 
 /// What a listener will make of the conversation.
@@ -32,14 +42,15 @@ pub struct Listening<T> {
 
 impl Tap {
     pub fn new() -> Self {
-        Self { began: Instant::now(), backlogs: Mutex::default(), is_hurried: Arc::default() }
+        Self { began: Instant::now(), ears: Mutex::default(), is_hurried: Arc::default() }
     }
 
-    fn each(&self, mut visit: impl FnMut(&Backlog, u64)) {
-        // One lock for all, so that every listener hears the same order.
-        let backlogs = self.backlogs.lock().unwrap_or_else(PoisonError::into_inner);
-        let at = self.began.elapsed().as_micros() as u64;
-        backlogs.iter().for_each(|backlog| visit(backlog, at));
+    fn ears(&self) -> MutexGuard<'_, Ears> {
+        self.ears.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub fn record(&self, recorder: Recorder) {
+        self.ears().recorders.push(recorder);
     }
 
     /// `work` gets a function that feeds it every turn.
@@ -49,7 +60,7 @@ impl Tap {
     ) -> Listening<T> {
         let (backlog, (done, outcome)) = (Arc::new(Backlog::default()), mpsc::channel());
         let (is_hurried, taken) = (self.is_hurried.clone(), Arc::new(AtomicU64::new(0)));
-        self.backlogs.lock().unwrap_or_else(PoisonError::into_inner).push(backlog.clone());
+        self.ears().backlogs.push(backlog.clone());
         let listening = Listening { outcome, taken: taken.clone() };
         let _ = std::thread::Builder::new().stack_size(STACK_BYTES).spawn(move || {
             let feed = |hear: &mut dyn FnMut(Heard)| {
@@ -77,15 +88,14 @@ impl Tap {
             Turn::Received(Event::Message { body, .. }) => body.bytes().len(),
             _ => 0,
         };
-        let mut heard = Heard { at: 0, turn };
-        self.each(|backlog, at| {
-            heard.at = at;
-            backlog.add(&heard, bytes);
-        });
+        let mut ears = self.ears();
+        let heard = Heard { at: self.began.elapsed().as_micros() as u64, turn };
+        ears.recorders.iter_mut().for_each(|recorder| recorder.heard(&heard));
+        ears.backlogs.iter().for_each(|backlog| backlog.add(&heard, bytes));
     }
 
     pub fn wake(&self) {
-        self.each(|backlog, _| backlog.wake());
+        self.ears().backlogs.iter().for_each(|backlog| backlog.wake());
     }
 
     pub fn hear(&self, turn: Turn) {
@@ -93,8 +103,10 @@ impl Tap {
         self.wake();
     }
 
-    pub fn close(&self) {
-        self.each(|backlog, _| backlog.close());
+    pub fn close(&self) -> Vec<Recorder> {
+        let Ears { backlogs, recorders } = std::mem::take(&mut *self.ears());
+        backlogs.iter().for_each(|backlog| backlog.close());
+        recorders
     }
 
     pub fn hurry(&self) {

@@ -60,6 +60,13 @@ fn a_finding_names_its_side_and_its_message_and_can_be_reproduced() {
 }
 
 #[test]
+fn one_scenario_is_still_judged_by_the_checks_of_all() {
+    let (code, report) =
+        judged(&["--only", "tools_call"], &[INSPECT, "example-client", "--misbehave", "no-session-id"]);
+    assert_eq!((code, &*report.findings().next().unwrap().1.rule), (1, "MC-session"));
+}
+
+#[test]
 fn a_refusal_counts_only_after_a_login_that_worked() {
     let (_, report) =
         judged(&["--only", "initialize,auth/iss-wrong-issuer"], &[INSPECT, "example-client", "--variant", "one-trick"]);

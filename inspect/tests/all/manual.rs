@@ -140,7 +140,7 @@ fn every_rule_has_a_link_and_stands_by_itself() {
     for row in page.lines().filter(|line| line.starts_with("| `")) {
         let cells: Vec<_> = row.split(" | ").collect();
         assert!(cells[3].contains("](") && !cells[2].starts_with("The same"), "{row}");
-        let is_early = cells[0].starts_with("| `M-") && cells[0].ends_with("-early`");
+        let is_early = cells[0].starts_with("| `M") && cells[0].ends_with("-early`");
         assert!(!is_early || cells[2].contains("`-early` marks"), "{row}");
     }
 }

@@ -71,11 +71,15 @@ fn before(folder: &Path, mode: &[&str]) -> App {
     App::start(folder, &[&["--", INSPECT, "example-provider", "--protocol", "mcp"], mode].concat()).opened()
 }
 
+fn opening() -> Value {
+    let (tools, server) = (json!({"tools": {}}), json!({"name": "s", "version": "1"}));
+    let result = json!({"protocolVersion": "2025-11-25", "capabilities": tools, "serverInfo": server});
+    json!({"jsonrpc": "2.0", "id": 0, "result": result})
+}
+
 /// A server that opens properly, and then runs this script.
 fn before_script(folder: &Path, flags: &[&str], script: &str) -> App {
-    let info = json!({"protocolVersion": "2025-11-25", "capabilities": {"tools": {}}, "serverInfo": {"name": "s", "version": "1"}});
-    let script =
-        format!("read -r _; echo '{}'; read -r _; {script}", json!({"jsonrpc": "2.0", "id": 0, "result": info}));
+    let script = format!("read -r _; echo '{}'; read -r _; {script}", opening());
     App::start(folder, &[flags, &["--", "sh", "-c", &script]].concat()).opened()
 }
 
@@ -210,12 +214,10 @@ fn silence_is_a_fault_only_after_a_crash_or_a_long_wait_for_a_quick_answer() {
 #[test]
 fn after_kill_the_recording_replays_up_to_there_and_the_server_is_gone() {
     let folder = tempfile::tempdir().unwrap();
-    let mut app = before_script(folder.path(), &[], "echo $$ >pid; echo banner; exec sleep 60");
+    let script = r#"echo $$ >pid; read -r _; read -r _; echo banner; echo '{"jsonrpc":"2.0","id":2,"result":{}}'; exec sleep 60"#;
+    let mut app = before_script(folder.path(), &[], script);
     app.say(request(1, "tools/call", json!({"name": "hangs"})));
-    eventually(|| {
-        std::fs::read_to_string(folder.path().join("talk"))
-            .is_ok_and(|it| it.contains("hangs") && it.contains("banner\""))
-    });
+    app.ask(request(2, "ping", json!({})));
     app.proxy.kill().unwrap();
     app.proxy.wait().unwrap();
     let report = replayed(folder.path());
@@ -256,13 +258,7 @@ fn a_url_is_served_over_stdio_and_its_secret_is_in_no_file() {
 fn a_failure_of_http_is_not_answered_for_the_server() {
     let url = http_server(|request, stream| match request {
         _ if request.contains("\"initialize\"") => {
-            let info = json!({"protocolVersion": "2025-11-25", "capabilities": {}, "serverInfo": {"name": "s", "version": "1"}});
-            respond(
-                stream,
-                200,
-                "content-type: application/json\r\n",
-                &format!("{:#}\n", json!({"jsonrpc": "2.0", "id": 0, "result": info})),
-            )
+            respond(stream, 200, "content-type: application/json\r\n", &format!("{:#}\n", opening()))
         }
         _ if request.contains("ping") => respond(stream, 500, "", "<h1>Oops</h1>"),
         _ => respond(stream, if request.starts_with("GET") { 405 } else { 202 }, "", ""),
@@ -275,6 +271,67 @@ fn a_failure_of_http_is_not_answered_for_the_server() {
     assert_eq!((app.leave(), found(folder.path())), (0, vec!["server J-answered".to_owned()]));
     let mut app = App::start(folder.path(), &["http://127.0.0.1:1/"]);
     assert_eq!((app.ask(initialize()), app.leave()), (Value::Null, 3));
+}
+
+#[test]
+fn over_http_a_cancelled_call_still_arrives_and_a_refusal_is_no_fault() {
+    let (seen, arrived) = std::sync::mpsc::channel();
+    let url = http_server(move |text, stream| {
+        let (json, body) = ("content-type: application/json\r\n", text.rsplit("\r\n").next().unwrap());
+        let message: Value = serde_json::from_str(body).unwrap_or_default();
+        seen.send(message["method"].clone()).unwrap();
+        match message["method"].as_str() {
+            Some("initialize") => respond(stream, 200, json, &opening().to_string()),
+            Some("tools/call") => {
+                stream.write_all(b"HTTP/1.1 200 OK\r\ncontent-type: text/event-stream\r\n\r\n")?;
+                stream.read(&mut [0]).map(drop)
+            }
+            Some("ping") => {
+                respond(stream, 400, json, r#"{"jsonrpc":"2.0","id":null,"error":{"code":1,"message":""}}"#)
+            }
+            Some(_) => respond(stream, 202, "", ""),
+            None => respond(stream, 405, "", ""),
+        }
+    });
+    let folder = tempfile::tempdir().unwrap();
+    let mut app = App::start(folder.path(), &[&url]).opened();
+    app.say(request(1, "tools/call", json!({"name": "t"})));
+    app.say(json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": 1}}));
+    assert_eq!(app.ask(request(2, "ping", json!({})))["error"]["code"], 1);
+    assert_eq!((app.leave(), found(folder.path())), (0, vec![]));
+    let mut posted: Vec<_> = arrived.try_iter().filter(Value::is_string).skip(2).collect();
+    // The call has a head start, which a busy machine may use up.
+    posted[..2].sort_by_key(|method| method != "tools/call");
+    assert_eq!(posted, ["tools/call", "notifications/cancelled", "ping"]);
+}
+
+#[test]
+fn an_output_schema_holds_until_the_tools_are_said_to_have_changed() {
+    let schema = json!({"type": "object", "required": ["old"]});
+    let tools = json!([{"name": "t", "inputSchema": {"type": "object"}, "outputSchema": schema}]);
+    let listed = json!({"jsonrpc": "2.0", "id": 1, "result": {"tools": tools}});
+    let result = json!({"content": [{"type": "text", "text": "{}"}], "structuredContent": {}});
+    let called = json!({"jsonrpc": "2.0", "id": 2, "result": result});
+    let changed = r#"echo '{"jsonrpc":"2.0","method":"notifications/tools/list_changed"}';"#;
+    for (between, expected) in [("", vec!["server M-output-schema"]), (changed, vec![])] {
+        let folder = tempfile::tempdir().unwrap();
+        let script = format!("read -r _; echo '{listed}'; read -r _; {between} echo '{called}'; cat >/dev/null");
+        let mut app = before_script(folder.path(), &["--skip", "mcp-apps,M-negotiated"], &script);
+        app.ask(request(1, "tools/list", json!({})));
+        app.ask(request(2, "tools/call", json!({"name": "t"})));
+        app.leave();
+        assert_eq!(found(folder.path()), expected);
+    }
+}
+
+#[test]
+fn a_server_with_a_handshake_may_ignore_the_probe_for_the_other_kind() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = format!("read -r _; read -r _; echo '{}'; cat >/dev/null", opening());
+    let mut app =
+        App::start(folder.path(), &["--timeout", "0.001", "--skip", "client-messages", "--", "sh", "-c", &script]);
+    app.say(request("probe", "server/discover", json!({})));
+    assert_eq!((app.opened().leave(), found(folder.path())), (0, vec![]));
 }
 
 #[test]

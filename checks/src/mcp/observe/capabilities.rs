@@ -49,7 +49,10 @@ fn audit_negotiated(survey: &Survey, message: &Incoming, audit: &mut Audit) {
             survey.capability(feature).get("listChanged").is_true(),
             "Declare `listChanged: true` for that list, or do not announce its changes.",
         ),
-        (_, Some(_)) => (lacked.is_none(), "Check the client's capabilities before sending it a request."),
+        // Where a server may send no request at all, that is the fault.
+        (_, Some(_)) if survey.has(Feature::ServerRequests) => {
+            (lacked.is_none(), "Check the client's capabilities before sending it a request.")
+        }
         _ if method == "notifications/resources/updated" => (
             survey.capability("resources").get("subscribe").is_true(),
             "Declare `subscribe: true` under `resources`, or do not announce updates.",

@@ -45,7 +45,7 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
             audit_cancellation(survey, matched, message, audit);
         }
     }
-    if matched.requests().any(|call| call.reply.exists()) {
+    if matched.requests().any(|call| call.reply.exists()) || matched.initiatives().any(Incoming::is_request) {
         let requests = matched.initiatives().filter(|message| message.is_request());
         audit.expect_none(
             &NO_REQUESTS,
@@ -57,9 +57,10 @@ pub fn observe(survey: &Survey, matched: &Matched, audit: &mut Audit) {
 }
 
 fn shape_of<'e>(survey: &Survey, call: &Call<'e>) -> &'e str {
+    let is_task = |part: Node| part.get("task").exists();
     match call.method() {
         "tasks/result" => "tools/call",
-        "tools/call" if survey.has(Feature::Tasks) && call.result().get("task").exists() => "TaskCreated",
+        "tools/call" if survey.has(Feature::Tasks) && is_task(call.params()) && is_task(call.result()) => "TaskCreated",
         _ if survey.has(Feature::ResultTypes) && call.result().get("resultType").is("input_required") => {
             "InputRequired"
         }

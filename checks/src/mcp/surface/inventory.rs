@@ -74,6 +74,8 @@ pub struct Listing {
     pub second_cursor: Option<String>,
     pub cache_scope: Option<String>,
     pub was_announced: bool,
+    /// It may have changed since, so no output schema of it holds.
+    pub(crate) is_outdated: bool,
 }
 
 impl Listing {
@@ -115,7 +117,9 @@ impl Listing {
     }
 
     pub fn find(&self, key: &str) -> Option<Value> {
-        self.items.iter().find(|(known, _)| known == key).and_then(|(_, text)| serde_json::from_str(text).ok())
+        let mut item: Value = serde_json::from_str(&self.items.iter().find(|(known, _)| known == key)?.1).ok()?;
+        item.as_object_mut().filter(|_| self.is_outdated).and_then(|members| members.remove("outputSchema"));
+        Some(item)
     }
 
     pub fn all(&self) -> impl Iterator<Item = Value> {

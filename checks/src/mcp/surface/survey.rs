@@ -31,8 +31,8 @@ pub struct Survey {
     pub(crate) ledger: Ledger,
     /// Whether `initialize` or `server/discover` succeeded.
     pub is_open: bool,
-    /// Whether its client need not ask what it declares.
-    may_skip_opening: bool,
+    /// Its client is not ours: that need not ask what it declares, and may earn a refusal in ways that do not show.
+    is_watched: bool,
     /// What the server calls itself, cut short.
     pub(crate) name: String,
     capabilities: Value,
@@ -81,7 +81,7 @@ impl Survey {
             transport,
             ledger: Ledger::new(Dialect::Mcp { batches: revision.has(Feature::Batches) }),
             is_open: false,
-            may_skip_opening: false,
+            is_watched: false,
             name: String::new(),
             capabilities: Value::Null,
             client_capabilities: Value::Null,
@@ -96,13 +96,18 @@ impl Survey {
         }
     }
 
-    /// For a server that is only watched: the calls that are open stay so, and what it declares may never show.
+    /// Until its revision is known, batches are allowed.
+    pub(crate) fn watched(transport: Transport) -> Self {
+        Self { is_watched: true, ledger: Ledger::new(Dialect::Mcp { batches: true }), ..Self::new(transport, None) }
+    }
+
+    /// For a watched server. The calls that are open stay so.
     pub(crate) fn turn_to(&mut self, revision: Revision) {
         let new = Self::new(self.transport, Some(revision.date()));
         let Self { ledger, is_initialized, uses_old_sse, .. } = std::mem::replace(self, new);
         let dialect = std::mem::replace(&mut self.ledger, ledger).dialect;
         (self.ledger.dialect, self.is_initialized, self.uses_old_sse) = (dialect, is_initialized, uses_old_sse);
-        self.may_skip_opening = revision.has(Feature::Stateless);
+        self.is_watched = true;
     }
 
     pub fn capability<'s>(&'s self, name: &'s str) -> Node<'s> {
@@ -114,7 +119,7 @@ impl Survey {
     }
 
     pub fn declares(&self, name: &str) -> bool {
-        self.capability(name).is_set() || self.may_skip_opening && !self.is_open
+        self.capability(name).is_set() || self.is_watched && !self.is_open
     }
 
     pub(crate) fn has(&self, feature: Feature) -> bool {
@@ -195,6 +200,7 @@ impl Survey {
             head.anonymous
                 || head.headers.get("origin").is_some()
                 || is_denied(exchange, sent)
+                || self.is_watched && matches!(exchange.status(sent.channel), Some(400..500))
                 || !agree(&head.headers, &self.head_for(session_id, &sent.body).headers)
         };
         let is_report = method.is("notifications/progress") || method.is("notifications/tasks/status");

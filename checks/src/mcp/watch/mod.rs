@@ -13,6 +13,7 @@ use super::surface::subjects::subjects;
 use super::surface::survey::Survey;
 use super::wire::messages::meta;
 use super::wire::revisions::Feature;
+use crate::engine::body::Body;
 use crate::engine::check::audit_all;
 use crate::engine::conversation::{Heard, Setting, Turn};
 use crate::engine::judge::{Judge, Reporting};
@@ -25,7 +26,6 @@ use crate::jsonrpc::answers;
 use crate::jsonrpc::matching::{Call, Matched};
 use crate::jsonrpc::pairing::Pairing;
 use crate::jsonrpc::server::ids;
-use crate::jsonrpc::wire::Dialect;
 use crate::settings::Revision;
 
 /// These do the server's real work, which may take any time.
@@ -43,6 +43,9 @@ struct Watched {
     has_revision: bool,
     has_spoken: bool,
     is_left: bool,
+    /// The numbers of the latest message that said that the tools changed, and of the request for their list.
+    changed_at: u64,
+    listed_at: u64,
 }
 
 /// All the conversations of one run or recording.
@@ -84,16 +87,16 @@ fn agreed_version<'e>(matched: &Matched<'e>) -> Option<&'e str> {
 
 impl Watched {
     fn new(setting: &Setting) -> Self {
-        let mut survey = Survey::new(setting.transport, None);
-        survey.ledger.dialect = Dialect::Mcp { batches: true };
         Self {
-            survey,
+            survey: Survey::watched(setting.transport),
             pairing: Pairing::default(),
             patience: Duration::try_from_secs_f64(setting.seconds).unwrap_or_default(),
             checks: observing().filter(|check| check.info.name.starts_with("jsonrpc")).collect(),
             has_revision: false,
             has_spoken: false,
             is_left: false,
+            changed_at: 0,
+            listed_at: 0,
         }
     }
 
@@ -102,7 +105,7 @@ impl Watched {
         if method.is("notifications/cancelled") {
             self.pairing.cancel(sent.body.json().get("params").get("requestId"), self.patience);
         }
-        let stands = method.is("subscriptions/listen") || self.survey.is_forbidden(&sent.body);
+        let stands = method.is("subscriptions/listen") || sent.http.is_none() && self.survey.is_forbidden(&sent.body);
         self.pairing.send(sent, stands);
     }
 
@@ -115,7 +118,12 @@ impl Watched {
             }
             Event::Exited { .. } => self.pairing.finish(Some(&event).filter(|_| !self.is_left)),
             _ => {
-                self.has_spoken |= matches!(event, Event::Message { .. });
+                if let Event::Message { body, .. } = &event {
+                    self.has_spoken = true;
+                    if body.json().get("method").is("notifications/tools/list_changed") {
+                        self.changed_at = number_of(body);
+                    }
+                }
                 self.pairing.receive(event, &self.survey.ledger, belongs)
             }
         }
@@ -140,13 +148,21 @@ impl Watched {
             {
                 self.turn_to_revision_of(&exchange, judge);
             }
+            if let Some(Sent { body, .. }) = exchange.sent.first() {
+                let is_list = body.json().get("method").is("tools/list");
+                self.listed_at = if is_list { number_of(body) } else { self.listed_at };
+                self.survey.lists[0].is_outdated = self.changed_at > self.listed_at.min(number_of(body));
+            }
             let Self { survey, checks, patience, has_revision, .. } = self;
             judge.enter(Some(survey.revision.date()).filter(|_| *has_revision));
             survey.take_in(&Entry::Exchange(exchange), judge, |survey, matched, judge| {
                 audit_all(checks, Some(survey), judge, matched.exchange, &subjects(survey, matched), |check, audit| {
                     check.observe.iter().for_each(|read| read(survey, matched, audit));
                     // A server of the other era may ignore the probe for it, or end on it.
-                    let is_owed = *has_revision || matched.requests().all(|call| call.method() == "initialize");
+                    let is_owed = matched.requests().all(|call| match call.method() {
+                        "server/discover" => *has_revision && survey.has(Feature::Stateless),
+                        method => *has_revision || method == "initialize",
+                    });
                     if check.info.name == ids::CHECK.info.name && is_owed {
                         answers::observe(matched, audit, |call| patience_for(call, *patience), None);
                     } else if check.info.name == capabilities::CHECK.info.name {
@@ -156,6 +172,10 @@ impl Watched {
             });
         }
     }
+}
+
+fn number_of(body: &Body) -> u64 {
+    body.moment().map_or(0, |moment| moment.order)
 }
 
 fn patience_for(call: &Call, usual: Duration) -> Option<Duration> {

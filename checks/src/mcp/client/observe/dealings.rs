@@ -51,6 +51,8 @@ pub struct Dealings {
     pub is_ordered: bool,
     /// None while that is not known, or is a revision that is not known here.
     pub agreed: Option<Revision>,
+    /// The id of the latest `initialize`.
+    pub opening: Option<u64>,
     pub own_capabilities: Value,
     pub server_capabilities: Option<Value>,
     pub used_ids: Recent<u64>,
@@ -111,6 +113,7 @@ impl Dealings {
                     self.used_ids = Recent::default();
                 }
                 (self.phase, self.agreed, self.server_capabilities) = (Phase::Opening, revision, None);
+                self.opening = id_print(id);
                 self.own_capabilities = message.get("params").get("capabilities").to_value();
             }
             "notifications/initialized" => (self.phase, self.hasty) = (Phase::Ready, None),

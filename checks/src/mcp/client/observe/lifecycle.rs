@@ -20,7 +20,8 @@ rules! {
         "A client uses only capabilities that were declared, the server's and its own.",
         "Look at the server's capabilities before using a feature.";
     pub NEGOTIATED_EARLY: Warning "MC-negotiated-early" [!Feature::StrictNegotiation], "basic/lifecycle, Operation",
-        "A client uses only capabilities that were declared. The first two revisions make that a SHOULD.",
+        "A client uses only capabilities that were declared. `-early` marks the rule for the earlier revisions, which \
+         only recommend this.",
         "Look at the server's capabilities before using a feature.";
 }
 
@@ -45,7 +46,7 @@ pub fn observe(dealings: &Dealings, revision: Revision, message: Node, audit: &m
         _ => {}
     }
     let rule = if revision.has(Feature::StrictNegotiation) { &NEGOTIATED } else { &NEGOTIATED_EARLY };
-    if let Some((is_declared, name)) = capability_for(dealings, revision, method) {
+    if let Some((is_declared, name)) = capability_for(dealings, revision, method, message.get("params")) {
         audit.expect(rule, is_declared, || {
             Fault::at(node, format!("it sent {method}, and {name} was not declared")).cause(method)
         });
@@ -53,7 +54,7 @@ pub fn observe(dealings: &Dealings, revision: Revision, message: Node, audit: &m
 }
 
 /// Whether what a method needs was declared, and what that is.
-fn capability_for(dealings: &Dealings, revision: Revision, method: &str) -> Option<(bool, String)> {
+fn capability_for(dealings: &Dealings, revision: Revision, method: &str, params: Node) -> Option<(bool, String)> {
     let server = Node::root(dealings.server_capabilities.as_ref()?);
     let name = match method.split_once('/')? {
         ("notifications", "roots/list_changed") => {
@@ -62,6 +63,10 @@ fn capability_for(dealings: &Dealings, revision: Revision, method: &str) -> Opti
         }
         ("resources", "subscribe") if server.get("resources").is_set() => {
             return Some((server.get("resources").get("subscribe").is_true(), "`resources.subscribe`".into()));
+        }
+        ("tools", "call") if params.get("task").is_set() && revision.has(Feature::Tasks) => {
+            let capability = server.get("tasks").get("requests").get("tools").get("call");
+            return Some((capability.is_set(), "`tasks.requests.tools.call`".into()));
         }
         (feature @ ("tools" | "prompts" | "resources" | "logging"), _) => feature,
         ("tasks", _) if revision.has(Feature::Tasks) => "tasks",

@@ -111,7 +111,9 @@ fn id_faults<'e>(dealings: &Dealings, revision: Revision, sent: &Sent, request: 
 fn audit_cancellation(dealings: &Dealings, sent: &Sent, id: Node, audit: &mut Audit) {
     let Some(print) = id_print(id) else { return };
     let fault = match dealings.pending.get(&print) {
-        Some(request) if request.is_opening => Some(Fault::at(id, "it cancelled `initialize`").cause("initialize")),
+        _ if dealings.opening == Some(print) && dealings.pending.get(&print).is_none_or(|it| it.is_opening) => {
+            Some(Fault::at(id, "it cancelled `initialize`").cause("initialize"))
+        }
         None if dealings.is_ordered && !dealings.used_ids.may_have(&use_of(sent, id))
             || is_foreign(dealings, sent, id) =>
         {

@@ -6,7 +6,7 @@ use crate::json::schema::{self, Outcome};
 use crate::jsonrpc::faults::{expect_code, outcome_fault};
 use crate::jsonrpc::matching::Matched;
 use crate::jsonrpc::wire::METHOD_NOT_FOUND;
-use crate::mcp::wire::input::{ELICIT, ROOTS, client_capability};
+use crate::mcp::wire::input::{ELICIT, ROOTS, client_capability, lacking};
 use crate::mcp::wire::revisions::Feature;
 use crate::mcp::wire::shapes::SHAPES;
 use crate::settings::Revision;
@@ -19,15 +19,15 @@ rules! {
         "A client answers a method that no revision has with error -32601.",
         "Answer -32601 to every request that you have no handler for.";
     pub RESULT: Error "MC-result", "schema; client/roots, Root",
-        "A client's answer to an elicitation, a sampling request or `roots/list` fits the schema. A root is a \
-         `file://` URI.",
+        "A client knows the requests that it declared, and its answer to an elicitation, a sampling request or \
+         `roots/list` fits the schema. A root is a `file://` URI.",
         "Correct the member that the finding names.";
     pub FORM: Warning "MC-form" [Feature::Elicitation], "client/elicitation, Security Considerations",
         "The content of an accepted form fits the schema that was requested.",
         "Validate the user's input against `requestedSchema`, and keep the type of each field.";
 }
 
-pub fn observe(revision: Revision, matched: &Matched, audit: &mut Audit) {
+pub fn observe(revision: Revision, declared: Node, matched: &Matched, audit: &mut Audit) {
     for call in matched.requests().filter(|call| call.reply.exists() && !call.is_misaddressed) {
         match call.method() {
             "ping" => {
@@ -40,6 +40,10 @@ pub fn observe(revision: Revision, matched: &Matched, audit: &mut Audit) {
             }
             method if client_capability(method).is_some() && call.succeeded() => {
                 audit_answer(revision, call.request, call.result(), audit)
+            }
+            method if client_capability(method).is_some() && lacking(revision, declared, call.request).is_none() => {
+                let fault = || outcome_fault(call, method).fix("Handle the request, or do not declare its capability.");
+                audit.expect(&RESULT, call.code() != Some(METHOD_NOT_FOUND), fault);
             }
             _ => {}
         }

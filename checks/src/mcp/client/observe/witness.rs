@@ -11,6 +11,7 @@ use crate::engine::body::Body;
 use crate::engine::judge::Judge;
 use crate::engine::rule::CheckInfo;
 use crate::engine::transcript::{Event, Exchange, Sent, SseFields};
+use crate::json::Node;
 use crate::jsonrpc::answers;
 use crate::jsonrpc::matching::{Call, Ledger, Matched};
 use crate::jsonrpc::observe::{self as rpc, ids, notifications};
@@ -151,7 +152,7 @@ impl Witness {
             }
             ids::observe(&matched, audit);
             notifications::observe(&matched, audit);
-            replies::observe(revision, &matched, audit);
+            replies::observe(revision, Node::root(&self.dealings.own_capabilities), &matched, audit);
             self.ledger.absorb(&matched);
         }
     }

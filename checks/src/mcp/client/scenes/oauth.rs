@@ -221,6 +221,11 @@ impl Login<'_> {
         let gave_code =
             |visit: &&Visit| visit.response_header("location").zip(code).is_some_and(|(to, code)| to.contains(code));
         let request = at(self.take, "/authorize").find(gave_code).map(|visit| Form::of(&visit.0.sent[0]));
+        if let Some((first, again)) =
+            request.as_ref().and_then(|it| it.get("redirect_uri")).zip(form.get("redirect_uri"))
+        {
+            audit.expect_none(&GRANT, fault_unless(first == again, "the token request has another `redirect_uri`"));
+        }
         if let Some(request) = request.filter(|request| request.get("code_challenge_method") == Some("S256")) {
             let verifier = form.get("code_verifier").unwrap_or_default();
             let is_match = request.get("code_challenge") == Some(&URL_SAFE_NO_PAD.encode(Sha256::digest(verifier)));

@@ -19,7 +19,8 @@ rules! {
         "Its stderr says where it failed. If it only needs longer, raise --timeout.";
     pub STREAMS: Error "MC-streams" [Feature::StreamableHttp], "basic/transports, Sending Messages",
         "A client takes a response as JSON and as an event stream, however that is spelt, and after other messages.",
-        "Look at the `Content-Type`, and read a stream with a parser for server-sent events until your response comes.";
+        "Look at the `Content-Type`, and read a stream with a parser for server-sent events until your response \
+         comes. Lines may end in CRLF or be comments, and the `data:` lines of one event are one message.";
     pub TOLERATES: Error "MC-tolerates", "schema, Result; JSON-RPC 2.0 §4.1",
         "A client ignores members, capabilities and notifications that it does not know.",
         "Do not validate messages against a closed list of members, and drop a notification that you cannot place.";
@@ -70,7 +71,7 @@ const EARLY: Duration = Duration::from_millis(50);
 
 fn last_step(take: &Take) -> String {
     let last = take.endpoint().rfind(|visit| visit.head().method == "POST");
-    last.map_or("it sent no message".into(), |last| format!("it got as far as {}", last.what()))
+    last.map_or("it sent no message".into(), |last| format!("the last that it sent was {}", last.what()))
 }
 
 fn completes(take: &Take, judge: &mut Judge) -> Outcome {
@@ -250,12 +251,19 @@ pub fn gives_input(take: &Take, judge: &mut Judge) -> Outcome {
             }
         }
     }
+    let has_retried = calls.windows(2).any(|pair| pair[0].result().get("resultType").is("input_required"));
+    if take.success && !has_retried {
+        return Err(SkipReason::unsupported("the client never sent a request again with its input"));
+    }
     completes(take, judge)
 }
 
 pub fn rejects_tools(take: &Take, judge: &mut Judge) -> Outcome {
     take.needs(Feature::MirroredHeaders)?;
-    take.cue("tools/list").and(take.cue("tools/call"))?;
+    let listed = take.cue("tools/list")?.result().get("tools");
+    let is_listed =
+        |call: &&Visit| listed.items().any(|tool| tool.get("name").value() == call.params().get("name").value());
+    take.all("tools/call").find(is_listed).ok_or(SkipReason::unsupported("the client called no tool of the list"))?;
     for call in take.all("tools/call") {
         let name = call.params().get("name");
         let is_invalid = name.str().is_some_and(|name| name.starts_with(INVALID_TOOL));

@@ -69,7 +69,7 @@ impl Visit {
 
     /// Its method or, failing that, what kind of request it is.
     pub fn what(&self) -> &str {
-        let other = if self.head().method == "POST" { "a response" } else { &self.head().method };
+        let other = if self.head().method == "POST" { "a POST" } else { &self.head().method };
         self.message().get("method").str().unwrap_or(other)
     }
 
