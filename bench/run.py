@@ -19,6 +19,7 @@ import time
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
+import chatter
 from relay import LOOPBACK, relayed
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -157,6 +158,21 @@ def fleet(count: int) -> Command:
     return [INSPECT, "fleet", written(f"fleet{count}.json", json.dumps({"mcpServers": servers}))]
 
 
+def proxied() -> Command:
+    return [INSPECT, "proxy", "--record", scratch / "talk.jsonl", "--", *chatter.SERVER]
+
+
+def proxy_delay() -> list[str]:
+    own, its = (chatter.round_trip(command, 20_000) for command in (proxied(), chatter.SERVER))
+    added = f"{(own - its) * 1000 / 2:.3f} ms added to a message"
+    return [f"{own * 1000:.3f} ms", f"{its * 1000:.3f} ms", f"{own / its:.2f}", "", added]
+
+
+def proxy_flood() -> list[str]:
+    (own, memory), (its, its_memory) = (chatter.flood(proxied(), calls) for calls in (500_000, 50_000))
+    return figures(own, its, memory, f"{its_memory:.0f} MiB for 100,000")
+
+
 ALONE, UPSTREAM, BARE = "`--in-flight 1`", "`contextgraph-inspect` 2.0.0", "one bare start"
 SLOW: Command = ["sh", "-c", 'sleep 0.4; exec "$0"', PROVIDER]
 ROWS: dict[str, tuple[str, str, Callable[[], list[str]]]] = {
@@ -170,6 +186,8 @@ ROWS: dict[str, tuple[str, str, Callable[[], list[str]]]] = {
     "tools": ("10,000 tools", "1,000", lambda: compare(tools(10_000), tools(1_000), 3)),
     "frames": ("10,000 frames", "1,000", lambda: compare(frames(10_000), frames(1_000), 1)),
     "cases": ("100,000 vector cases", "10,000", lambda: compare(cases(100_000), cases(10_000), 3)),
+    "proxy": ("A call through `inspect proxy --record`", "no proxy", proxy_delay),
+    "proxy-flood": ("1,000,000 messages through it", "100,000", proxy_flood),
     "fleet": ("A fleet of 200 providers", "20", lambda: compare(fleet(200), fleet(20), 1)),
 }
 

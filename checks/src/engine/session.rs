@@ -125,7 +125,7 @@ impl<'a> Session<'a> {
         if !self.is_http() {
             self.starts += 1;
             if self.starts > MAX_STARTS {
-                return Err(Blocked(format!("the provider had to be started {MAX_STARTS} times")));
+                return Err(Blocked(format!("the server had to be started {MAX_STARTS} times")));
             }
         }
         self.link.open().map_err(Blocked)?;
@@ -152,7 +152,7 @@ impl<'a> Session<'a> {
 
     pub(crate) fn check_stalls(&self) -> Step {
         if self.stalls >= MAX_STALLS {
-            return Err(Blocked(format!("the provider hung or flooded {MAX_STALLS} times")));
+            return Err(Blocked(format!("the server hung or flooded {MAX_STALLS} times")));
         }
         self.throttle.gave_up.clone().map_or(Ok(()), |reason| Err(Blocked(reason)))
     }
@@ -371,7 +371,7 @@ impl<'a> Session<'a> {
         if let Some((status @ 300..400, headers)) = exchange.head(channel) {
             let location = headers.get("location").unwrap_or("no named place");
             let is_endless = self.link.has_endless_redirects();
-            let advice = if is_endless { "the redirects do not end" } else { "if that is the provider, pass that URL" };
+            let advice = if is_endless { "the redirects do not end" } else { "if that is the server, pass that URL" };
             return Some(format!("it redirects (HTTP {status}) to {location}; {advice}"));
         }
         if let Some(status @ (401 | 403)) = exchange.status(channel) {
