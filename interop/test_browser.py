@@ -4,7 +4,7 @@ import json
 import shutil
 
 import pytest
-from support import inspect, node_app, run
+from support import INSPECT, PROVIDER, inspect, node_app, run
 
 CHROMIUM = next(filter(None, map(shutil.which, ["chromium", "google-chrome", "chromium-browser"])), None)
 HOSTILE = "</title></script>\"'><img src=x onerror=console.log(1)><script>console.log(2)</script>"
@@ -58,6 +58,15 @@ def test_hostile_text_stays_text(page):
 
     assert f"{HOSTILE} 1 speaks" in seen["text"]
     assert any(HOSTILE in item["text"] for item in seen["views"][0])
+
+
+def test_a_timeline_has_each_finding_at_its_message(page):
+    hello = json.dumps({"jsonrpc": "2.0", "id": 0, "method": "initialize", "params": {"protocolVersion": HOSTILE}})
+    run(INSPECT, "proxy", "--html", page, "--", PROVIDER, "--protocol", "mcp", input=hello + "\n")
+    (rows,) = read(page, ("initialize, id 0", "fail"))["views"]
+
+    assert len(rows) == 1 and rows[0]["text"].startswith("#1 at ")
+    assert "error MC-shape client: clientInfo is missing" in rows[0]["text"] and "<img src=x" in rows[0]["text"]
 
 
 def test_a_matrix_shows_every_cell(page):

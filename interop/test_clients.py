@@ -3,8 +3,23 @@
 import json
 
 import pytest
-from support import HERE, INSPECT, PROVIDER, TOOLS, announcing, findings, inspect, listening, node_app, rules, run, summary
+from support import (
+    HERE,
+    INSPECT,
+    PROVIDER,
+    TOOLS,
+    announcing,
+    findings,
+    inspect,
+    listening,
+    node_app,
+    rules,
+    run,
+    summary,
+)
 from test_mcp import EVERYTHING, EVERYTHING_HTTP, R4, R5
+
+ERRORS, WARNINGS = {"MC-login-no-pkce"}, {"MC-new-session", "MC-result-type"}
 
 
 def unplayed(report):
@@ -13,7 +28,7 @@ def unplayed(report):
 
 def test_a_client_on_the_typescript_sdk():
     report = inspect("client", "--timeout", "90", "--", *node_app("scenario_client.mjs"))
-    assert (rules(report, "error"), rules(report, "warning")) == ({"MC-login-no-pkce"}, {"MC-new-session", "MC-result-type"}), summary(report)
+    assert (rules(report, "error"), rules(report, "warning")) == (ERRORS, WARNINGS), summary(report)
     assert {finding["side"] for finding in findings(report)} == {"client"}
     assert unplayed(report) == set()
 
@@ -21,7 +36,7 @@ def test_a_client_on_the_typescript_sdk():
 def test_a_client_on_the_python_sdk():
     client = [TOOLS / "sdk2/bin/python", HERE / "apps/scenario_client.py"]
     report = inspect("client", "--timeout", "90", "--", *client)
-    assert (rules(report, "error"), rules(report, "warning")) == ({"MC-login-no-pkce"}, {"MC-new-session", "MC-result-type"}), summary(report)
+    assert (rules(report, "error"), rules(report, "warning")) == (ERRORS, WARNINGS), summary(report)
     assert unplayed(report) == set()
 
 

@@ -8,6 +8,7 @@ pub const REDACTED: &str = "[redacted]";
 const MIN_SECRET_BYTES: usize = 4;
 /// A provider chooses these, and must not be able to blot out a number or a common word.
 const MIN_LEARNT_BYTES: usize = 8;
+const MAX_LEARNT: usize = 4000;
 
 #[derive(Clone, Default)]
 pub struct Cleaner {
@@ -47,14 +48,21 @@ impl Cleaner {
         self.secrets.dedup();
     }
 
-    /// Hides a secret from now on, here and in every clone.
+    /// Hides a secret that a provider chose from now on, here and in every clone.
     pub(crate) fn learn(&self, secret: &str) {
         if secret.len() >= MIN_LEARNT_BYTES {
-            let mut learnt = self.learnt.write().unwrap_or_else(PoisonError::into_inner);
-            let mut all = Self { secrets: std::mem::take(&mut learnt), ..Self::default() };
-            all.hide(secret);
-            *learnt = all.secrets;
+            self.hide_everywhere(secret);
         }
+    }
+
+    /// The same for one of the user's, which may be shorter.
+    pub fn hide_everywhere(&self, secret: &str) {
+        let mut learnt = self.learnt.write().unwrap_or_else(PoisonError::into_inner);
+        // A later one takes the place of the shortest, since each is looked for in all text.
+        learnt.truncate(MAX_LEARNT);
+        let mut all = Self { secrets: std::mem::take(&mut learnt), ..Self::default() };
+        all.hide(secret);
+        *learnt = all.secrets;
     }
 
     /// Keeps what it learns from here on apart from the clones that were made before, which serve other runs.

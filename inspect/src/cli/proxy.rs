@@ -54,7 +54,7 @@ pub fn run(args: &ProxyArgs) -> Result<u8> {
     let uses = Uses::default().reaching([&target]).writing("--record", &args.record);
     args.output.check(&uses)?;
     let open = |path: &PathBuf| Pending::new(path).inspect_err(|error| complain(&error.0)).ok();
-    let proxy = Arc::new(Proxy::new(complain));
+    let proxy = Arc::new(Proxy::new(&settings.options, complain));
     let signalled = proxy.clone();
     signals::on_each(move |number| signalled.signal(number));
     let (code, report) = proxy.run(&target, &settings, args.record.iter().filter_map(open).collect())?;

@@ -32,8 +32,9 @@ pub struct Proxy {
 }
 
 impl Proxy {
-    pub fn new(complain: fn(&str)) -> Self {
-        Self { tap: Arc::new(Tap::new()), server: AtomicU32::new(0), is_stopped: AtomicBool::new(false), complain }
+    pub fn new(options: &Options, complain: fn(&str)) -> Self {
+        let tap = Arc::new(Tap::new(options.cleaner.clone()));
+        Self { tap, server: AtomicU32::new(0), is_stopped: AtomicBool::new(false), complain }
     }
 
     /// A signal is meant for the server. Once that is gone, it cuts short what is left to judge.

@@ -4,12 +4,14 @@ use std::sync::atomic::{AtomicBool, AtomicU64, Ordering::Relaxed};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::{Duration, Instant};
 
+use inspect_checks::basics::clean::Cleaner;
 use inspect_checks::engine::conversation::{Heard, Turn};
 use inspect_checks::engine::observer::Observer;
 use inspect_checks::engine::transcript::Event;
 
 use super::backlog::Backlog;
 use crate::recording::Recorder;
+use crate::secrets;
 
 /// At the end, a listener that takes no turn for this long is given up on.
 const STUCK: Duration = Duration::from_secs(15);
@@ -18,9 +20,12 @@ const POLL: Duration = Duration::from_millis(50);
 const ALWAYS_HEARD: u64 = 5000;
 /// As much as a main thread has.
 const STACK_BYTES: usize = 8 << 20;
+const MAX_SEARCHED_BYTES: usize = 1 << 20;
 
 pub struct Tap {
     began: Instant,
+    /// The listeners have clones of it.
+    cleaner: Cleaner,
     ears: Mutex<Ears>,
     /// The listeners are to stop where they are.
     is_hurried: Arc<AtomicBool>,
@@ -41,8 +46,8 @@ pub struct Listening<T> {
 }
 
 impl Tap {
-    pub fn new() -> Self {
-        Self { began: Instant::now(), ears: Mutex::default(), is_hurried: Arc::default() }
+    pub fn new(cleaner: Cleaner) -> Self {
+        Self { began: Instant::now(), cleaner, ears: Mutex::default(), is_hurried: Arc::default() }
     }
 
     fn ears(&self) -> MutexGuard<'_, Ears> {
@@ -84,7 +89,12 @@ impl Tap {
     /// Puts a turn in its place, before it is passed on. No listener is woken yet: that would delay it.
     pub fn note(&self, turn: Turn) {
         let bytes = match &turn {
-            Turn::Sent(sent) => sent.body.bytes().len(),
+            Turn::Sent(sent) => {
+                // A longer message would take too long to read here.
+                let bytes = sent.body.bytes();
+                (bytes.len() <= MAX_SEARCHED_BYTES).then(|| secrets::hide_those_in(bytes, &self.cleaner));
+                bytes.len()
+            }
             Turn::Received(Event::Message { body, .. }) => body.bytes().len(),
             _ => 0,
         };

@@ -5,7 +5,7 @@ mod looks;
 mod references;
 pub(crate) mod vocabulary;
 
-use inspect_checks::basics::clean::REDACTED;
+use inspect_checks::basics::clean::{Cleaner, REDACTED};
 use url::Url;
 
 pub use find::in_call;
@@ -15,6 +15,13 @@ use looks::looks_random;
 pub(crate) use looks::may_be_secret;
 pub use references::References;
 pub(crate) use references::variable_for;
+
+/// Hides from now on the passwords among the arguments of a request, or in a form that was filled in.
+pub fn hide_those_in(message: &[u8], cleaner: &Cleaner) {
+    let message: serde_json::Value = serde_json::from_slice(message).unwrap_or_default();
+    let given = [&message["params"]["arguments"], &message["params"]["inputResponses"], &message["result"]["content"]];
+    given.into_iter().flat_map(in_call).for_each(|secret| cleaner.hide_everywhere(&secret));
+}
 
 /// How a message names a variable. The token itself is sometimes given in its place.
 pub fn variable_name(name: &str) -> String {

@@ -91,6 +91,19 @@ fn settings_and_protocol_words_change_neither_the_report_nor_its_replay() {
 }
 
 #[test]
+fn a_password_that_is_typed_or_passes_the_proxy_is_in_no_file() {
+    let folder = tempfile::tempdir().unwrap();
+    let call = r#"{"jsonrpc":"2.0","id":1,"method":"tools/call","params":{"arguments":{"password":"hush-2"}}}"#;
+    let line = format!(
+        "echo 'call add a=1 b=2 password=hush-1' | inspect stdio -i --record a -- {MCP}
+         echo '{call}' | inspect proxy --record b --html c -- cat >/dev/null; cat a b c"
+    );
+    let run = shell(folder.path(), &line);
+    let all = run.stdout + &run.stderr;
+    assert!(all.matches("[redacted]").count() >= 3 && !all.contains("hush"), "{all}");
+}
+
+#[test]
 fn a_password_among_the_arguments_of_a_call_is_in_no_output() {
     let folder = tempfile::tempdir().unwrap();
     let arguments =

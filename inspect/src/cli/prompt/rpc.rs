@@ -9,6 +9,7 @@ use inspect::checks::jsonrpc::{Caller, PlainCaller, reply_to};
 use inspect::checks::mcp::{self, LISTS, Prober};
 use inspect::checks::session::{Blocked, Session, Step};
 use inspect::checks::transcript::{Body, Exchange};
+use inspect::secrets::hide_those_in;
 use serde_json::{Value, json};
 
 use super::arguments;
@@ -27,6 +28,7 @@ fn show_reply(exchange: &Exchange, screen: &RefCell<Screen>) {
 }
 
 fn raw(caller: &mut dyn Caller, text: &str) -> Step<Exchange> {
+    hide_those_in(text.as_bytes(), &caller.parts().0.options.cleaner);
     let body = Body::from(text);
     let (message, grace) = (body.json(), Duration::from_millis(200));
     let is_valid = message.get("jsonrpc").is("2.0")
@@ -103,6 +105,7 @@ fn request(prober: &mut Prober, command: &str, rest: &str) -> Step<Exchange> {
             ("prompts/get", json!({"name": name, "arguments": arguments::parse(typed, None)?.unwrap_or_else(made_up)}))
         }
     };
+    hide_those_in(json!({"params": params}).to_string().as_bytes(), &prober.session.options.cleaner);
     prober.call("typed", &format!("{command} {name}"), method, params)
 }
 
