@@ -77,6 +77,7 @@ impl<'t> Told<'t> {
         self.sessions.extend(visit.response_header("mcp-session-id").map(|id| (id, false)));
         if visit.status() == Some(404) && visit.head().method == "POST" {
             self.sessions.extend(visit.header("mcp-session-id").map(|id| (id, true)));
+            self.agreed = None;
         }
         if visit.is("initialize") {
             self.agreed = visit.result().get("protocolVersion").str().and_then(Revision::from_date);
@@ -122,6 +123,8 @@ fn audit_session(told: &Told, visit: &Visit, audit: &mut Audit) {
                 .cause("expired")
                 .fix("After a 404, forget the session id, and send `initialize` without one."),
         ),
+        // A ping may come before the next handshake, as before the first.
+        None if visit.is("ping") && told.sessions[latest] => None,
         None if !visit.is("initialize") && !visit.is_stateless() => Some(header_fault(visit, "mcp-session-id", latest)),
         _ => None,
     };

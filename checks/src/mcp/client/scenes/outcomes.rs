@@ -209,7 +209,7 @@ pub fn steps_down(take: &Take, judge: &mut Judge) -> Outcome {
 pub fn disconnects(take: &Take, judge: &mut Judge) -> Outcome {
     let opening = take.cue("initialize")?;
     let is_work = |visit: &&Visit| visit.head().method == "POST" && !visit.is("initialize") && !visit.is_stateless();
-    let next = take.endpoint().find(is_work);
+    let next = take.endpoint().skip_while(|visit| !visit.is("initialize")).find(is_work);
     let version = opening.result().get("protocolVersion");
     let fault =
         next.map(|next| Fault::new(format!("it went on to {} with a server that speaks {version}", next.what())));
