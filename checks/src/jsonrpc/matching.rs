@@ -1,6 +1,6 @@
 //! Matches the responses in an exchange to its calls, and remembers what is still open.
 
-use super::wire::{Dialect, MAX_SAFE_ID, id_key, is_log_record, is_malformed, is_message};
+use super::wire::{Dialect, MAX_SAFE_ID, id_key, is_log_record, is_malformed, is_message, is_response};
 use crate::basics::fingerprint::fingerprint;
 use crate::basics::recent::Recent;
 use crate::engine::body::Body;
@@ -105,8 +105,7 @@ impl<'e> Call<'e> {
 
 impl Incoming<'_> {
     pub fn is_response(&self) -> bool {
-        !self.node.get("method").exists()
-            && ["id", "result", "error"].iter().any(|member| self.node.get(member).exists())
+        is_response(self.node)
     }
 
     pub fn is_request(&self) -> bool {

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 use std::time::Duration;
 
 use super::matching::{Ledger, Matched};
-use super::wire::{id_key, is_malformed};
+use super::wire::{id_key, is_malformed, is_response};
 use crate::engine::body::Body;
 use crate::engine::transcript::{Ending, Event, Exchange, Sent};
 use crate::json::Node;
@@ -40,10 +40,6 @@ pub(crate) struct Pairing {
 /// A message, or the members of a batch.
 pub(crate) fn parts(body: &Body) -> impl Iterator<Item = Node<'_>> {
     Some(body.json()).filter(|json| json.is_object()).into_iter().chain(body.json().items())
-}
-
-fn is_response(part: &Node) -> bool {
-    !part.get("method").exists() && ["id", "result", "error"].iter().any(|member| part.get(member).exists())
 }
 
 impl Open {
@@ -100,7 +96,7 @@ impl Pairing {
             }
             Event::Exited { .. } => (0, None),
         };
-        let responses: Vec<_> = body.into_iter().flat_map(parts).filter(is_response).collect();
+        let responses: Vec<_> = body.into_iter().flat_map(parts).filter(|part| is_response(*part)).collect();
         let mut ids: Vec<_> = responses.iter().filter_map(|response| id_key(response.get("id"))).collect();
         let addressed = ids.first().and_then(|id| self.open.iter().position(|open| open.awaited.contains(id)));
         let is_about = |open: &Open| {

@@ -67,6 +67,11 @@ pub fn is_spoken_in(exchange: &Exchange) -> bool {
     exchange.messages().any(|(_, body)| is_message(body))
 }
 
+/// Whether a message is meant as a response, however badly.
+pub fn is_response(message: Node) -> bool {
+    !message.get("method").exists() && ["id", "result", "error"].iter().any(|member| message.get(member).exists())
+}
+
 pub fn is_answer(body: &Body) -> bool {
     body.json().get("result").exists() || body.json().get("error").exists()
 }

@@ -10,7 +10,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, AtomicU32, Ordering::Relaxed};
 
 use inspect_checks::engine::conversation::{Setting, Turn};
-use inspect_checks::engine::judge::Reporting;
 use inspect_checks::engine::observer::Observer;
 use inspect_checks::{FullReport, Options, Replay, Settings, Transport, Verdict};
 
@@ -54,7 +53,7 @@ impl Proxy {
         settings: &Settings,
         recordings: Vec<Pending>,
     ) -> Result<(u8, Option<FullReport>), Error> {
-        let (options, mut reporting) = (&settings.options, Reporting::clone(&target.reporting(settings)));
+        let (options, mut reporting) = (&settings.options, target.reporting(settings));
         (reporting.target, reporting.command) = (format!("proxy, {}", reporting.target), None);
         let terms = || (reporting.clone(), options.cleaner.clone());
         let end = |recorder: Recorder, complain: fn(&str)| recorder.end().unwrap_or_else(|error| complain(&error.0));
