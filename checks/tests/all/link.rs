@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use axum::body::BodyDataStream;
 use futures_util::{FutureExt, StreamExt};
+use inspect_checks::engine::report::Footprint;
 use inspect_checks::engine::transcript::{Event, Headers, NetworkUse, RequestHead, Sent, SseFields};
 use inspect_checks::options::Login;
 use inspect_checks::{Link, Transport};
@@ -41,6 +42,8 @@ pub struct Simulated {
     /// What it writes to stderr for a message.
     pub logs: fn(&Sent) -> &'static str,
     log: String,
+    /// What it holds after so long.
+    pub holds: fn(Duration) -> Option<Footprint>,
     /// What it writes when its input is closed.
     pub last_words: Option<serde_json::Value>,
     /// How the run over this link logs in, and the token that it got.
@@ -102,6 +105,7 @@ impl Simulated {
             can_restart: false,
             logs: |_| "",
             log: String::new(),
+            holds: |_| None,
             last_words: None,
             login: None,
             token: None,
@@ -214,6 +218,10 @@ impl Link for Simulated {
 
     fn take_log(&mut self) -> String {
         std::mem::take(&mut self.log)
+    }
+
+    fn footprint(&self) -> Option<Footprint> {
+        (self.holds)(self.waited)
     }
 
     fn restart(&mut self) -> bool {

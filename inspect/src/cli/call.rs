@@ -43,7 +43,7 @@ pub fn run(args: &ToolCallArgs) -> Result<u8> {
     if let Some(flag) = args.flags.0.iter().find(|flag| OF_A_RUN.contains(&&*flag.name)) {
         bail!("--{} is for a whole run, and means nothing to one call", flag.name);
     }
-    let (mut job, _) = args.server.job("call", args.url.as_ref(), &args.flags.0, Vec::new())?;
+    let mut job = args.server.job("call", args.url.as_ref(), &args.flags.0, Vec::new())?;
     job.options = job.target.with_secrets(&job.options);
     // So that a `{scratch}` in them gets its folder.
     job.options.mcp.calls.arguments = args.arguments.iter().map(|word| (String::new(), word.clone())).collect();

@@ -96,7 +96,7 @@ pub fn run(args: &LoadArgs, flags: Vec<String>) -> Result<u8> {
     if let Some(flag) = args.flags.0.iter().find(|flag| OF_A_RUN.contains(&&*flag.name)) {
         bail!("--{} is for a whole run, and means nothing to a load", flag.name);
     }
-    let (mut job, _) = args.server.job("load", args.url.as_ref(), &args.flags.0, flags)?;
+    let mut job = args.server.job("load", args.url.as_ref(), &args.flags.0, flags)?;
     if let Endpoint::Http(http) = &job.target.endpoint
         && args.rate.is_none()
         && http.url.parse().is_ok_and(|url| !is_loopback(&url))

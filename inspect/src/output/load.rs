@@ -1,6 +1,6 @@
 //! The figures of a load, as every format words them, and its plots.
 
-use inspect_checks::basics::clean::counted;
+use inspect_checks::basics::clean::{counted, number};
 use inspect_checks::engine::report::{Figures, Load, Report, Sample};
 
 pub const COLUMNS: [&str; 8] = ["load", "requests", "a second", "failed", "p50 ms", "p90 ms", "p99 ms", "max ms"];
@@ -15,10 +15,6 @@ pub struct Plot {
     pub end: String,
     /// As a `polyline` takes them.
     pub points: String,
-}
-
-fn number(value: f64) -> String {
-    if value < 10.0 && value.fract() != 0.0 { format!("{value:.2}") } else { format!("{value:.0}") }
 }
 
 /// All requests together come first.

@@ -7,7 +7,7 @@ use inspect_checks::engine::report::{Footprint, Runtime};
 /// Counting stops here.
 const MAX_PROCESSES: u64 = 10_000;
 
-fn children_of(process: &str) -> Vec<String> {
+pub(super) fn children_of(process: &str) -> Vec<String> {
     let mut children = Vec::new();
     for thread in read_dir(format!("/proc/{process}/task")).into_iter().flatten().flatten() {
         let list = read_to_string(thread.path().join("children")).unwrap_or_default();

@@ -63,6 +63,7 @@ mod system {
 
     use super::Signal;
     use crate::Stdio;
+    use crate::transport::footprint::children_of;
     use crate::transport::warden;
 
     pub fn leader(program: &str, _spec: &Stdio) -> std::io::Result<Command> {
@@ -123,13 +124,11 @@ mod system {
     pub fn kill_orphans() {
         const GENERATIONS: usize = 16;
         for _ in 0..GENERATIONS {
-            let threads = std::fs::read_dir("/proc/self/task").into_iter().flatten().flatten();
-            let lists: String =
-                threads.filter_map(|thread| std::fs::read_to_string(thread.path().join("children")).ok()).collect();
-            if lists.is_empty() {
+            let children = children_of("self");
+            if children.is_empty() {
                 return;
             }
-            for child in lists.split_whitespace().filter_map(|id| pid(id.parse().ok()?)) {
+            for child in children.iter().filter_map(|id| pid(id.parse().ok()?)) {
                 if process::kill_process(child, process::Signal::KILL).is_ok() {
                     let _ = process::waitpid(Some(child), WaitOptions::empty());
                 }

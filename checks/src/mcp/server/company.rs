@@ -154,6 +154,14 @@ impl Prober<'_, '_> {
         outcome
     }
 
+    /// Lets the client declare other capabilities for a while.
+    pub(super) fn declaring<T>(&mut self, capabilities: Value, work: impl FnOnce(&mut Self) -> T) -> T {
+        let before = std::mem::replace(&mut self.declared, capabilities);
+        let outcome = work(self);
+        self.declared = before;
+        outcome
+    }
+
     /// The first page of a list that has worked, or else the harmless request.
     pub(super) fn everyday_request(&mut self) -> Value {
         match (0..LISTS.len()).find(|index| !self.survey.lists[*index].pages.is_empty()) {

@@ -68,8 +68,7 @@ pub fn read(survey: &mut Survey, entry: &Entry, judge: &mut Judge) {
         return read_real_use(survey, exchange, judge);
     }
     survey.take_in(exchange, judge, |survey, matched, judge| {
-        if is_cut_off_for_reporting(survey, matched) {
-            let reason = format!("{} sent more notifications than inspect reads for one request", exchange.probe);
+        if let Some(reason) = too_many_reports(survey, matched, &exchange.probe) {
             return judge.note(&Entry::NoVerdict { reason });
         }
         if signs::is_sign(exchange) {
@@ -101,14 +100,15 @@ fn read_real_use(survey: &mut Survey, exchange: &Exchange, judge: &mut Judge) {
 }
 
 /// Real work may report on itself as often as it likes, so the limit on a flood is then ours.
-fn is_cut_off_for_reporting(survey: &Survey, matched: &Matched) -> bool {
+pub(super) fn too_many_reports(survey: &Survey, matched: &Matched, probe: &str) -> Option<String> {
     let is_report = |(_, body): (u32, &Body)| {
         body.is_blank()
             || ["notifications/message", "notifications/progress"].iter().any(|it| body.json().get("method").is(it))
     };
-    matched.exchange.ending == Ending::Flooded
+    let is_cut_off = matched.exchange.ending == Ending::Flooded
         && matched.calls.first().is_some_and(|call| addressed(survey, call).is_some())
-        && matched.exchange.messages().all(is_report)
+        && matched.exchange.messages().all(is_report);
+    is_cut_off.then(|| format!("{probe} sent more notifications than inspect reads for one request"))
 }
 
 /// A check whose own probe was denied, or turned away, says so.

@@ -7,7 +7,7 @@ use std::time::Duration;
 use super::client::listener::Listener;
 use super::client::observe::CHECKS as OF_CLIENT;
 use super::server::check::Check;
-use super::server::checks::{ALL, capabilities};
+use super::server::checks::{capabilities, observing};
 use super::surface::subjects::subjects;
 use super::surface::survey::Survey;
 use super::wire::messages::meta;
@@ -57,10 +57,6 @@ pub struct Conversations {
     server: Option<Watched>,
     now: Duration,
     is_over: bool,
-}
-
-fn observing() -> impl Iterator<Item = &'static Check> {
-    ALL.iter().copied().filter(|check| !check.observe.is_empty())
 }
 
 fn is_of_jsonrpc(check: &Check) -> bool {

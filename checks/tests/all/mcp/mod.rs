@@ -16,6 +16,7 @@ mod headers;
 mod http;
 mod lifecycle;
 mod list;
+mod load;
 mod logging;
 mod login;
 mod messages;

@@ -6,7 +6,6 @@ use anyhow::{Result, ensure};
 
 use super::keys::{COMMAND, Setting, URL};
 use super::{Document, Invocation, read};
-use crate::cli::args::RunArgs;
 use crate::cli::judging::Job;
 
 #[derive(clap::Args)]
@@ -24,13 +23,7 @@ pub struct NamedServer {
 
 impl NamedServer {
     /// `flags` are those that a reproduce command repeats, after `subcommand`.
-    pub fn job(
-        &self,
-        subcommand: &str,
-        url: Option<&String>,
-        given: &[Setting],
-        flags: Vec<String>,
-    ) -> Result<(Job, RunArgs)> {
+    pub fn job(&self, subcommand: &str, url: Option<&String>, given: &[Setting], flags: Vec<String>) -> Result<Job> {
         let mut given = given.to_vec();
         given.extend(url.map(|url| Setting::new(URL, url)));
         given.extend(self.server.first().map(|_| Setting { name: COMMAND.into(), values: self.server.clone() }));
@@ -43,9 +36,9 @@ impl NamedServer {
         let targets = document.targets(self.target.as_slice())?;
         ensure!(targets.len() == 1, "{} has several targets: name one with --target", path.display());
         let (target, variables) = (targets[0].as_deref(), &Default::default());
-        let (mut job, args) = Invocation { document, target, given: &given, withheld: &[], flags, variables }.job()?;
+        let (mut job, _) = Invocation { document, target, given: &given, withheld: &[], flags, variables }.job()?;
         let words = ["inspect", subcommand].into_iter().chain(target.into_iter().flat_map(|name| ["--target", name]));
         job.target.invocation = is_of_file.then(|| words.map(str::to_owned).collect());
-        Ok((job, args))
+        Ok(job)
     }
 }

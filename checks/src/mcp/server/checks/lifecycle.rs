@@ -94,10 +94,9 @@ fn succeeded(exchanges: &[Exchange]) -> bool {
 
 /// Asks as a capable client, whose visit then needs no start of its own. If that fails, a plain one shows why.
 fn ask_the_impossible(prober: &mut Prober) -> Step<Vec<Exchange>> {
-    let plain = std::mem::replace(&mut prober.declared, full_capabilities(Feature::Handshake.newest()));
-    let exchanges = prober.shake_hands(Intent::ImpossibleVersion, IMPOSSIBLE);
-    prober.declared = plain;
-    let exchanges = exchanges?;
+    let capabilities = full_capabilities(Feature::Handshake.newest());
+    let exchanges =
+        prober.declaring(capabilities, |prober| prober.shake_hands(Intent::ImpossibleVersion, IMPOSSIBLE))?;
     let is_agreed = |last| reply_to(last).get("result").get("protocolVersion").is(prober.survey.revision.date());
     prober.is_countered = exchanges.last().is_some_and(|last| is_agreed(last) && !last.is_broken());
     if succeeded(&exchanges) { Ok(exchanges) } else { prober.shake_hands(Intent::ImpossibleVersion, IMPOSSIBLE) }

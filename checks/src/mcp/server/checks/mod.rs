@@ -98,3 +98,8 @@ pub static OF_REAL_USE: &[&Check] = &[
     &recovery::CHECK,
     &abandoned::CHECK,
 ];
+
+/// Those with rules that any traffic can show.
+pub fn observing() -> impl Iterator<Item = &'static Check> {
+    ALL.iter().copied().filter(|check| !check.observe.is_empty())
+}

@@ -65,12 +65,8 @@ fn probe(prober: &mut Prober) -> Step {
             return Ok(());
         }
     }
-    if prober.is_modern() {
-        prober.declared = json!({"extensions": {TASKS: {}}});
-    }
-    let outcome = probe_as(prober, &users);
-    prober.declared = json!({});
-    outcome
+    let capabilities = if prober.is_modern() { json!({"extensions": {TASKS: {}}}) } else { json!({}) };
+    prober.declaring(capabilities, |prober| probe_as(prober, &users))
 }
 
 fn probe_as(prober: &mut Prober, users: &[String]) -> Step {

@@ -78,13 +78,10 @@ pub fn meet(prober: &mut Prober) -> Step {
         return Ok(());
     }
     prober.has_read_widgets = true;
-    let outcome = come_and_read(prober);
-    prober.declared = json!({});
-    outcome
+    prober.declaring(json!({"extensions": {WIDGETS: widget_settings()}}), come_and_read)
 }
 
 fn come_and_read(prober: &mut Prober) -> Step {
-    prober.declared = json!({"extensions": {WIDGETS: widget_settings()}});
     if !prober.is_modern() && !clients::open(prober, prober.declared.clone(), "initialize with widgets")? {
         return Err(Blocked("a client with widgets was not served".into()));
     }

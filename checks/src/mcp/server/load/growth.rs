@@ -1,6 +1,7 @@
 //! What a server holds on to for each request or session.
 
 use super::Plan;
+use crate::basics::clean::number;
 use crate::engine::judge::Fault;
 use crate::engine::record::Record;
 use crate::engine::report::{Footprint, Load, Runtime, Sample};
@@ -57,10 +58,6 @@ fn uncollected(runtime: Runtime) -> u64 {
         Runtime::JavaScript => 96 * MIB,
         Runtime::JavaOrDotnet => 1024 * MIB,
     }
-}
-
-fn number(amount: f64) -> String {
-    if amount < 10.0 && amount.fract() != 0.0 { format!("{amount:.2}") } else { format!("{amount:.0}") }
 }
 
 fn size(bytes: f64) -> String {

@@ -17,6 +17,8 @@ pub enum Outcome {
     /// Its wait counts as its latency, or a server that hangs would look fast.
     TimedOut,
     Limited,
+    /// The answer is beyond a limit of ours.
+    Unjudged,
 }
 
 pub struct Meter {

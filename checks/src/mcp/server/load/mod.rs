@@ -11,10 +11,11 @@ mod script;
 mod visitor;
 
 use std::collections::HashMap;
+use std::sync::LazyLock;
 use std::time::Duration;
 
 use super::check::Check;
-use super::checks::{ALL, apps};
+use super::checks::{apps, observing};
 use super::detection::Detection;
 use super::login::admit;
 use super::prober::Prober;
@@ -73,14 +74,12 @@ pub fn checks() -> Vec<&'static CheckInfo> {
 }
 
 /// What apps make of a server does not change with its load.
-fn observing() -> Vec<&'static Check> {
-    let is_wanted = |check: &&Check| !check.observe.is_empty() && check.info.name != apps::CHECK.info.name;
-    ALL.iter().copied().filter(is_wanted).collect()
-}
+static OBSERVING: LazyLock<Vec<&Check>> =
+    LazyLock::new(|| observing().filter(|check| check.info.name != apps::CHECK.info.name).collect());
 
 /// Holds an exchange to the rules that any traffic can show.
 fn observe(survey: &Survey, exchange: &Exchange, matched: &Matched, subjects: &Subjects, judge: &mut Judge) {
-    audit_all(&observing(), Some(survey), judge, exchange, subjects, |check, audit| {
+    audit_all(&OBSERVING, Some(survey), judge, exchange, subjects, |check, audit| {
         check.observe.iter().for_each(|read| read(survey, matched, audit));
     });
 }
@@ -125,8 +124,9 @@ pub fn run(
         scripts.push(script.inspect_err(|_| prober.part())?);
         if Some(asked) == revisions.last() {
             follower.announce(&in_words(plan, &scripts));
+            let is_storing = scripts.iter().any(|script| script.is_storing);
             let load = Crowd::new(&mut prober, plan, scripts).run(follower);
-            growth::audit(&mut prober.session.record, plan, &load, prober.choice.allowed.iter().any(script::stores));
+            growth::audit(&mut prober.session.record, plan, &load, is_storing);
             return Ok(part(&mut prober, load));
         }
         prober.part();
@@ -160,7 +160,7 @@ fn in_words(plan: &Plan, scripts: &[Script]) -> String {
 
 /// Of the checks of a usual run, only those that had something to judge are listed.
 pub fn report(judge: &Judge, load: Option<Load>, asked: &ReportOptions) -> Report {
-    let all: Vec<_> = checks().into_iter().chain(observing().into_iter().map(|check| &check.info)).collect();
+    let all: Vec<_> = checks().into_iter().chain(OBSERVING.iter().map(|check| &check.info)).collect();
     let mut report = judge.conclude("mcp", &all, asked);
     let is_own = |name: &str| checks().iter().any(|check| check.name == name);
     report.checks.retain(|check| is_own(&check.name) || check.status != Status::Skipped);

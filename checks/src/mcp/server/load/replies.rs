@@ -9,11 +9,12 @@ use crate::engine::record::Record;
 use crate::engine::report::Load;
 use crate::engine::rule::{CheckInfo, Rule};
 use crate::engine::skip::SkipReason;
-use crate::engine::transcript::{Ending, Event, Exchange};
+use crate::engine::transcript::{Ending, Entry, Event, Exchange};
 use crate::intent::Intent;
 use crate::jsonrpc::matching::{Call, Kind, Matched};
 use crate::mcp::server::checks::calls::{FAILS, has_worked};
 use crate::mcp::server::company::{has_expired, is_served, is_turned_away, outcome_of};
+use crate::mcp::server::run::too_many_reports;
 use crate::mcp::server::steady::is_limit;
 use crate::mcp::surface::failures::Failure;
 use crate::mcp::surface::subjects::subjects;
@@ -72,6 +73,11 @@ pub fn audit(survey: &Survey, exchange: &Exchange, mixed_up: Option<Fault>, judg
     // They are of one session, and the last exchange was of another.
     survey.forget_notes();
     let matched = Matched::observed(exchange, &survey.ledger, &|_| false);
+    if let Some(limit) = exchange.passed_limit().or_else(|| too_many_reports(survey, &matched, &exchange.probe)) {
+        judge
+            .note(&Entry::NoVerdict { reason: format!("the load was ended, since a reply cannot be judged: {limit}") });
+        return Outcome::Unjudged;
+    }
     let subjects = subjects(survey, &matched);
     let call = matched.calls.first();
     // Clients of both eras make one load, so its own rules are of no revision.
@@ -107,11 +113,8 @@ fn has_been_served(survey: &Survey, matched: &Matched, call: &Call) -> bool {
     if call.kind == Kind::Notification {
         return matches!(matched.status(call), Some(200..300));
     }
-    // It has asked us to come back for the response, which is its right.
-    let is_resumable = |event: &Event| matches!(event, Event::Message { sse: Some(sse), .. } if sse.id.is_some());
-    let is_cut = matched.exchange.all_ended() && matched.exchange.error(call.sent.channel).is_none();
     if !call.reply.exists() {
-        return is_cut && call.is_posted() && matched.exchange.events.iter().any(is_resumable);
+        return false;
     }
     match survey.tool_of(call) {
         Some(tool) => has_worked(&tool, call) || call.result().get("resultType").is("input_required"),

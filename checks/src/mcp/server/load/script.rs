@@ -52,6 +52,8 @@ pub struct Script {
     pub is_shared: bool,
     /// The stream of a request may stay open after its response.
     pub has_open_streams: bool,
+    /// It calls a tool that may rightly keep something of each call.
+    pub is_storing: bool,
 }
 
 pub fn row_name(tool: &str) -> String {
@@ -59,7 +61,7 @@ pub fn row_name(tool: &str) -> String {
 }
 
 /// Whether the server may rightly keep something of each call.
-pub fn stores(allowed: &Allowed) -> bool {
+fn stores(allowed: &Allowed) -> bool {
     let says_it_writes = allowed.tool["annotations"]["readOnlyHint"] == false;
     let makes_things = Role::of(&allowed.tool).creates() && !noun_of(&allowed.tool).is_empty();
     allowed.may_write() && (says_it_writes || makes_things)
@@ -142,6 +144,7 @@ impl Script {
             slowest: tools.iter().map(|(_, took)| *took).max().unwrap_or_default(),
             is_shared: !prober.session.is_http() || prober.detection.old_sse,
             has_open_streams: prober.has_open_streams,
+            is_storing: tools.iter().any(|(allowed, _)| stores(allowed)),
         })
     }
 

@@ -45,10 +45,8 @@ pub fn probe(prober: &mut Prober) -> Step {
     let (required, mut others) = (tools.len(), others);
     others.sort_by_key(|one| std::cmp::Reverse(one.worked_in.unwrap_or_default().as_millis() / 100));
     tools.extend(others);
-    prober.declared = full_capabilities(prober.survey.revision);
-    let outcome = probe_with_extension(prober, &tools, required);
-    prober.declared = json!({});
-    let id = outcome?;
+    let capabilities = full_capabilities(prober.survey.revision);
+    let id = prober.declaring(capabilities, |prober| probe_with_extension(prober, &tools, required))?;
     for method in METHODS {
         let params = about(method, id.as_deref().unwrap_or(NO_SUCH_TASK));
         prober.call(Intent::TaskOfStranger, &format!("{method} without the extension"), method, params)?;
@@ -101,7 +99,7 @@ fn probe_with_extension(prober: &mut Prober, tools: &[Allowed], required: usize)
         }
         if is_first {
             tried_in_full += 1;
-            as_client_with(prober, json!({"extensions": {TASKS: {}}}), |prober| {
+            prober.declaring(json!({"extensions": {TASKS: {}}}), |prober| {
                 interrupt(prober, one)?;
                 overhear(prober, one)
             })?;
@@ -120,7 +118,7 @@ fn call_without_extension(prober: &mut Prober, one: &Allowed, intent: Intent) ->
     capabilities["extensions"].as_object_mut().map(|all| all.remove(TASKS));
     (capabilities["tasks"], params["task"]) = (json!({}), json!({"ttl": 60_000}));
     let what = format!("calling {} without the extension", one.tool["name"]);
-    as_client_with(prober, capabilities, |prober| prober.call(intent, &what, "tools/call", params).map(drop))
+    prober.declaring(capabilities, |prober| prober.call(intent, &what, "tools/call", params).map(drop))
 }
 
 /// Its questions were declined. Now they are answered where that is harmless, and then cannot be asked.
@@ -133,14 +131,7 @@ fn answer_otherwise(prober: &mut Prober, one: &Allowed) -> Step {
     let accepted = run(prober, ", for a client that accepts");
     prober.consent = Consent::Decline;
     accepted?;
-    as_client_with(prober, json!({"extensions": {TASKS: {}}}), |prober| run(prober, " and nothing else"))
-}
-
-fn as_client_with<T>(prober: &mut Prober, capabilities: Value, work: impl FnOnce(&mut Prober) -> T) -> T {
-    let before = std::mem::replace(&mut prober.declared, capabilities);
-    let outcome = work(prober);
-    prober.declared = before;
-    outcome
+    prober.declaring(json!({"extensions": {TASKS: {}}}), |prober| run(prober, " and nothing else"))
 }
 
 fn params_of(one: &Allowed) -> Value {
@@ -191,7 +182,7 @@ fn overhear(prober: &mut Prober, one: &Allowed) -> Step {
     let Some(id) = begin(prober, one, ", to listen to it")? else { return Ok(()) };
     let filter = json!({TASK_IDS: [id]});
     if grants_tasks(&listen(prober, "a task", filter.clone(), None)?) {
-        as_client_with(prober, json!({}), |prober| listen(prober, "a task without the extension", filter, None))?;
+        prober.declaring(json!({}), |prober| listen(prober, "a task without the extension", filter, None))?;
     } else {
         prober.session.record.skip(Some(&NOTIFIED), SkipReason::nothing_to_judge("it does not announce its tasks"));
     }

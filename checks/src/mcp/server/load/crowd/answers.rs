@@ -1,248 +1,49 @@
-//! Keeps one message of each client in flight on one link, and hands each event to the message that it is for.
+//! Hands each event to the message that it is for, and lets that client go on.
 
-use std::collections::{HashMap, HashSet, VecDeque};
 use std::time::{Duration, Instant};
 
-use super::meter::{Meter, Outcome};
-use super::replies::{self, CHECK, SERVED};
-use super::script::{END, LISTEN, OPEN, Script};
-use super::visitor::{Move, Visitor};
-use super::{Follower, Plan};
-use crate::basics::recent::Recent;
+use super::{Crowd, Flight, TICK, channel_of};
 use crate::engine::body::Body;
 use crate::engine::judge::Fault;
-use crate::engine::report::Load;
 use crate::engine::session::{MAX_EXCHANGE_BYTES, MAX_EXCHANGE_EVENTS};
 use crate::engine::throttle::retry_after;
 use crate::engine::transcript::{Ending, Event, Exchange, Sent};
-use crate::intent::Intent;
 use crate::jsonrpc::server::caller::Caller;
 use crate::jsonrpc::wire::is_response;
 use crate::mcp::server::company::has_expired;
-use crate::mcp::server::prober::Prober;
+use crate::mcp::server::load::meter::Outcome;
+use crate::mcp::server::load::replies::{self, CHECK, SERVED};
+use crate::mcp::server::load::script::{END, OPEN};
+use crate::mcp::server::load::visitor::Visitor;
 use crate::mcp::wire::headers::session_id_on;
+use crate::mcp::wire::streams::last_event;
 
-/// Long enough not to be found in a reply by chance. Its channel is none of the prober's.
-const FIRST_ID: u64 = 1_234_567_890;
-const TICK: Duration = Duration::from_millis(25);
 /// For a rate limit that names no time.
 const PAUSE: Duration = Duration::from_secs(1);
-/// How long sessions are still ended after the last answer, and answers awaited after an interrupt.
-const PARTING: Duration = Duration::from_secs(2);
+/// The request has timed out long before.
+const LONGEST_RETRY: Duration = Duration::from_secs(86_400);
 /// How the system says that the limit was ours.
 const OUR_LIMITS: [&str; 2] = ["Too many open files", "assign requested address"];
 
-fn channel_of(id: u64) -> u32 {
-    id as u32 | 1 << 31
+impl Flight {
+    /// Says whether the stream that has ended asks us to come back for the response, which is the server's right.
+    fn plan_resuming(&mut self, channel: u32, now: Instant) -> bool {
+        let (event_id, retry) = last_event(&self.exchange, channel);
+        let (earlier_id, earlier_pause) = self.cursor.clone().unzip();
+        let Some(event_id) = event_id.or(earlier_id) else { return false };
+        let is_cut = self.exchange.status(channel) == Some(200) && !self.exchange.is_broken();
+        let is_request = self.made.dropped_after.is_none() && self.exchange.sent[0].body.json().get("id").exists();
+        if !is_cut || !is_request || self.exchange.messages().any(|(_, body)| is_response(body.json())) {
+            return false;
+        }
+        let pause = retry.map(Duration::from_millis).or(earlier_pause).unwrap_or_default();
+        (self.cursor, self.resumes_at) = (Some((event_id, pause)), Some(now + pause.min(LONGEST_RETRY)));
+        true
+    }
 }
 
-struct Flight {
-    id: u64,
-    visitor: usize,
-    made: Move,
-    /// Its latency counts from here.
-    due: Instant,
-    sent_at: Instant,
-    bytes: usize,
-    exchange: Exchange,
-}
-
-pub struct Crowd<'c, 's, 'a> {
-    prober: &'c mut Prober<'s, 'a>,
-    plan: &'c Plan,
-    scripts: Vec<Script>,
-    visitors: Vec<Visitor>,
-    ready: VecDeque<usize>,
-    /// These have just failed, and wait for the next tick.
-    resting: Vec<usize>,
-    /// By channel.
-    flights: HashMap<u32, Flight>,
-    /// Ids whose response may still come, though nobody waits for it.
-    given_up: Recent<u64>,
-    sessions: HashSet<String>,
-    /// Those that left without ending their session. It is ended after the load.
-    vanished: Vec<Visitor>,
-    /// The server lets no client end its session, so clients stay: it would have to keep every one.
-    keeps_sessions: bool,
-    meter: Meter,
-    next_id: u64,
-    visits: u64,
-    /// The wait for one reply, which may be behind that of every other client.
-    patience: Duration,
-    started: Instant,
-    /// With a rate, when the next message is due.
-    due: Instant,
-    paused_until: Instant,
-    stopped: Option<Instant>,
-}
-
-impl<'c, 's, 'a> Crowd<'c, 's, 'a> {
-    pub fn new(prober: &'c mut Prober<'s, 'a>, plan: &'c Plan, scripts: Vec<Script>) -> Self {
-        prober.session.link.keep_connections();
-        let slowest = scripts.iter().map(|script| script.slowest).max().unwrap_or_default();
-        let now = prober.session.link.now();
-        Self {
-            patience: prober.session.timeout() + slowest * plan.clients as u32,
-            prober,
-            plan,
-            scripts,
-            visitors: (0..plan.clients).map(|_| Visitor::default()).collect(),
-            ready: (0..plan.clients).collect(),
-            resting: Vec::new(),
-            flights: HashMap::new(),
-            given_up: Recent::default(),
-            sessions: HashSet::new(),
-            vanished: Vec::new(),
-            keeps_sessions: false,
-            meter: Meter::new(plan),
-            next_id: FIRST_ID,
-            visits: 0,
-            started: now,
-            due: now,
-            paused_until: now,
-            stopped: None,
-        }
-    }
-
-    fn now(&self) -> Instant {
-        self.prober.session.link.now()
-    }
-
-    pub fn run(mut self, follower: &mut dyn Follower) -> Load {
-        let (mut next_tick, mut last_answer) = (self.started, self.started);
-        let mut interrupted = None;
-        loop {
-            let now = self.now();
-            if now >= next_tick {
-                next_tick = now + TICK;
-                interrupted = interrupted.or(follower.has_had_enough().then_some(now));
-                self.tick(now, follower);
-            }
-            if now - self.started >= self.plan.duration || interrupted.is_some() {
-                self.stop();
-            }
-            let next_send = self.send_all_due(now);
-            if let Some(stopped) = self.stopped {
-                let is_paused_too_long = self.flights.is_empty() && now - last_answer.max(stopped) > PARTING;
-                let is_done = self.flights.is_empty() && self.ready.is_empty() && self.resting.is_empty();
-                if is_done || is_paused_too_long || interrupted.is_some_and(|at| now - at > PARTING) {
-                    return self.finish(stopped);
-                }
-            }
-            let wait = next_send.map_or(next_tick, |at| at.min(next_tick)).saturating_duration_since(now);
-            let mut events = self.prober.session.link.receive(wait);
-            let now = self.now();
-            if let Some(exit) = events.pop_if(|event| matches!(event, Event::Exited { .. })) {
-                // The connections that broke with it say no more.
-                self.mourn(exit);
-                return self.finish(now);
-            }
-            for event in events {
-                last_answer = if self.flights.is_empty() { last_answer } else { now };
-                self.take(event, now);
-            }
-        }
-    }
-
-    fn tick(&mut self, now: Instant, follower: &mut dyn Follower) {
-        self.ready.extend(self.resting.drain(..));
-        self.prober.renew_token_if_due();
-        let overdue = self.flights.iter().filter(|(_, flight)| now - flight.sent_at > self.patience);
-        for channel in overdue.map(|(channel, _)| *channel).collect::<Vec<_>>() {
-            self.land(channel, Ending::TimedOut { seconds: self.patience.as_millis() as f64 / 1000.0 }, now);
-        }
-        if self.stopped.is_none() && self.meter.is_due(now - self.started) {
-            follower.sample(&self.meter.sample(now - self.started, self.prober.session.link.footprint()));
-        }
-    }
-
-    /// From now on, clients only leave.
-    fn stop(&mut self) {
-        if self.stopped.is_none() {
-            self.stopped = Some(self.now());
-            self.ready.extend(self.visitors.len()..self.visitors.len() + self.vanished.len());
-            self.visitors.append(&mut self.vanished);
-        }
-    }
-
-    fn give_up(&mut self, reason: String) {
-        self.prober.session.record.no_verdict(reason);
-        self.stop();
-    }
-
-    fn finish(self, stopped: Instant) -> Load {
-        let streams = self.visitors.iter().filter_map(|visitor| visitor.stream);
-        streams.chain(self.flights.keys().copied()).for_each(|channel| self.prober.session.link.hang_up(channel));
-        if self.keeps_sessions {
-            self.prober.session.record.note("it lets no client end its session, so each client kept one".into());
-        }
-        let load = self.meter.finish(self.plan.clients, self.stopped.unwrap_or(stopped) - self.started);
-        replies::conclude(&mut self.prober.session.record, self.plan, &load);
-        load
-    }
-
-    /// Says when a client that is ready may send, if one has to wait.
-    fn send_all_due(&mut self, now: Instant) -> Option<Instant> {
-        while let Some(&visitor) = self.ready.front() {
-            let rate = self.plan.rate.filter(|_| self.stopped.is_none());
-            let Some(made) = self.next_move(visitor) else {
-                self.ready.pop_front();
-                continue;
-            };
-            let due = if rate.is_some() { self.due } else { now };
-            if due.max(self.paused_until) > now {
-                return Some(due.max(self.paused_until));
-            }
-            self.due += rate.map_or(Duration::ZERO, |rate| Duration::from_secs_f64(1.0 / rate));
-            self.ready.pop_front();
-            self.send(visitor, made, due, now);
-        }
-        None
-    }
-
-    /// None once it has left for good.
-    fn next_move(&mut self, index: usize) -> Option<Move> {
-        let visitor = &mut self.visitors[index];
-        if self.stopped.is_some() {
-            visitor.leave();
-        }
-        if visitor.moves.front().is_some_and(|next| next.template == END) {
-            visitor.stream.take().into_iter().for_each(|stream| self.prober.session.link.hang_up(stream));
-            if visitor.session_id.is_none() || self.keeps_sessions {
-                visitor.moves.clear();
-            }
-        }
-        if visitor.moves.is_empty() && self.stopped.is_none() {
-            self.visits += 1;
-            if visitor.session_id.is_none() {
-                // In threes, so that each era gets its share of the visits that listen or are rude.
-                visitor.script = (self.visits / 3) as usize % self.scripts.len();
-            }
-            visitor.plan_visit(&self.scripts[visitor.script], self.visits);
-        }
-        visitor.moves.front().copied()
-    }
-
-    fn send(&mut self, index: usize, made: Move, due: Instant, now: Instant) {
-        let (visitor, id) = (&mut self.visitors[index], self.next_id);
-        self.next_id += 1;
-        let template = &self.scripts[visitor.script].templates[made.template];
-        let mut sent = template.fill(id, channel_of(id), visitor.session_id.as_deref());
-        if let Some((head, halves)) = sent.http.as_mut().zip(made.dropped_after) {
-            head.dropped_after = Some(sent.body.bytes().len() * halves / 2);
-        }
-        self.prober.session.link.send(&sent);
-        visitor.moves.pop_front();
-        if made.template == LISTEN {
-            visitor.stream = Some(sent.channel);
-            return self.ready.push_back(index);
-        }
-        let mut exchange = Exchange::new(CHECK.name, Intent::Unprobed, String::new());
-        exchange.sent.push(sent);
-        self.flights.insert(channel_of(id), Flight { id, visitor: index, made, due, sent_at: now, bytes: 0, exchange });
-    }
-
-    fn take(&mut self, event: Event, now: Instant) {
+impl Crowd<'_, '_, '_> {
+    pub(super) fn take(&mut self, event: Event, now: Instant) {
         let mut channel = event.channel();
         let (is_on_own, is_end) = (self.flights.contains_key(&channel), matches!(event, Event::End { .. }));
         let (mut is_reply, mut bytes) = (false, 0);
@@ -253,7 +54,9 @@ impl<'c, 's, 'a> Crowd<'c, 's, 'a> {
             if may_ask() && body.json().get("id").exists() {
                 self.answer(body, channel);
             }
-            is_reply = (!is_on_own || self.scripts.iter().any(|it| it.has_open_streams)) && is_response(body.json());
+            let is_resumed = self.flights.get(&channel).is_some_and(|flight| flight.cursor.is_some());
+            let may_stay_open = !is_on_own || is_resumed || self.scripts.iter().any(|it| it.has_open_streams);
+            is_reply = may_stay_open && is_response(body.json());
             if is_reply && !is_on_own && self.scripts[0].is_shared {
                 channel = body.json().get("id").integer().map_or(0, |id| channel_of(id as u64));
             }
@@ -263,7 +66,10 @@ impl<'c, 's, 'a> Crowd<'c, 's, 'a> {
         flight.exchange.events.push(event);
         // In HTTP+SSE, the response comes after the end of its POST.
         let is_accepted = self.scripts[0].is_shared && matches!(flight.exchange.status(channel), Some(200..300));
-        if is_reply || is_end && !is_accepted {
+        let script = &self.scripts[self.visitors[flight.visitor].script];
+        if is_end && script.has_handshake() && !script.is_shared && flight.plan_resuming(channel, now) {
+            self.prober.session.link.hang_up(channel);
+        } else if is_reply || is_end && !is_accepted {
             self.land(channel, Ending::Settled, now);
         } else if flight.exchange.events.len() > MAX_EXCHANGE_EVENTS || flight.bytes - bytes > MAX_EXCHANGE_BYTES {
             self.land(channel, Ending::Flooded, now);
@@ -304,10 +110,15 @@ impl<'c, 's, 'a> Crowd<'c, 's, 'a> {
         }
         let place = if is_shared { "that no open request has asked for" } else { "on a GET stream" };
         let mixed_up = id.map(|id| Fault::at(id, format!("under load, it sent a response {place}")).cause("stray"));
-        replies::audit(&script.survey, &exchange, mixed_up, &mut self.prober.session.record.judge);
+        let outcome = replies::audit(&script.survey, &exchange, mixed_up, &mut self.prober.session.record.judge);
+        if outcome == Outcome::Unjudged {
+            // Any open request may have lost its response.
+            self.flights.retain(|_, _| !is_shared);
+            self.stop();
+        }
     }
 
-    fn mourn(&mut self, exit: Event) {
+    pub(super) fn mourn(&mut self, exit: Event) {
         let sent = self.flights.values().min_by_key(|flight| flight.id).map(|oldest| oldest.exchange.sent.clone());
         let exchange =
             Exchange { check: CHECK.name.into(), ..Exchange::unprobed(sent.unwrap_or_default(), vec![exit]) };
@@ -322,7 +133,7 @@ impl<'c, 's, 'a> Crowd<'c, 's, 'a> {
     }
 
     /// Judges and counts a message, and lets its client go on.
-    fn land(&mut self, channel: u32, ending: Ending, now: Instant) {
+    pub(super) fn land(&mut self, channel: u32, ending: Ending, now: Instant) {
         let Some(mut flight) = self.flights.remove(&channel) else { return };
         if ending != Ending::Settled {
             self.given_up.insert(flight.id, ());
@@ -341,6 +152,10 @@ impl<'c, 's, 'a> Crowd<'c, 's, 'a> {
             return;
         }
         let outcome = if flight.made.template == END { self.end_session(&flight) } else { self.judge(&mut flight) };
+        if outcome == Outcome::Unjudged {
+            self.ready.push_back(flight.visitor);
+            return self.stop();
+        }
         let visitor = &mut self.visitors[flight.visitor];
         if self.stopped.is_none() || flight.made.template != END {
             let name = &self.scripts[visitor.script].templates[flight.made.template].name;
