@@ -213,7 +213,10 @@ impl Ahead {
         let (events, now) = (link.receive(wait), link.now());
         for event in events {
             let channel = event.channel();
-            if let Some((_, left)) = self.timed.take_if(|(timed, _)| *timed == channel) {
+            // A request that we drop, or that is lost, ends without having made the trip.
+            if let Some((_, left)) = self.timed.take_if(|(timed, _)| *timed == channel)
+                && matches!(event, Event::Head { .. })
+            {
                 self.quickest = Some(self.quickest.unwrap_or(Duration::MAX).min(now - left));
             }
             let Some(flight) = self.flights.iter_mut().find(|flight| flight.sent.channel == channel) else {

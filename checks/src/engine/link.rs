@@ -51,6 +51,11 @@ pub trait Link {
         String::new()
     }
 
+    /// Whether we see what it writes there.
+    fn has_log(&self) -> bool {
+        true
+    }
+
     /// The whole lines that it has written there since this was last asked.
     fn take_log(&mut self) -> String {
         String::new()
@@ -61,8 +66,9 @@ pub trait Link {
         false
     }
 
-    /// Closes all three pipes, watches what is left, and ends that. None where this system does not show it.
-    fn abandon(&mut self) -> Option<Event> {
+    /// Closes all three pipes, watches what is left until that has been idle for `window`, and ends it.
+    /// None where this system does not show it.
+    fn abandon(&mut self, _window: Duration) -> Option<Aftermath> {
         None
     }
 
@@ -130,4 +136,12 @@ pub trait Link {
 
     /// Opens a file that the provider cites, or says why it may not be read.
     fn open_cited(&self, uri: &str) -> Result<Box<dyn Read>, String>;
+}
+
+/// What became of a provider whose pipes were closed.
+#[derive(Debug, Clone, Copy, PartialEq)]
+pub enum Aftermath {
+    Ended,
+    Idle,
+    Busy,
 }

@@ -100,6 +100,8 @@ impl Link for Distant {
     fn send(&mut self, sent: &Sent) {
         self.log.push((sent.clone(), self.unanswered().count()));
         let (channel, one_way) = (sent.channel, self.round_trip / 2);
+        // A request that its sender drops has ended as soon as it has left.
+        let is_dropped = sent.http.as_ref().is_some_and(|head| head.dropped_after.is_some());
         let (now, free) = (self.waited + one_way, self.served.last().copied().unwrap_or_default());
         let recent = self.served.iter().filter(|done| **done + Duration::from_secs(1) > now).count();
         let arrival = Arrival { sent, is_busy: free > now, recent };
@@ -120,7 +122,8 @@ impl Link for Distant {
                 (now, cut.into_iter().chain([channel]).map(lost).collect())
             }
         };
-        self.pending.extend(events.into_iter().map(|event| (done + one_way, event)));
+        let back = if is_dropped { self.waited } else { done + one_way };
+        self.pending.extend(events.into_iter().map(|event| (back, event)));
     }
 
     fn receive(&mut self, wait: Duration) -> Vec<Event> {

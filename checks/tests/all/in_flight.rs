@@ -90,6 +90,13 @@ fn a_distant_server_gets_the_same_requests_a_few_at_a_time() {
 }
 
 #[test]
+fn a_request_that_we_drop_does_not_make_the_server_seem_near() {
+    let link = judge(mcp(), None, |_| {}).1;
+    let (_, others_in_flight) = link.log.iter().find(|(sent, _)| says(sent, "too late")).unwrap();
+    assert!(*others_in_flight > 0);
+}
+
+#[test]
 fn a_near_server_gets_one_at_a_time_unless_the_user_says_otherwise() {
     let near = |link: &mut Distant| link.round_trip = Duration::from_millis(8);
     let most = |in_flight| judge(without_own_flights(cgp)(), in_flight, near).1.most_in_flight();

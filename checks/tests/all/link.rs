@@ -6,6 +6,7 @@ use std::time::{Duration, Instant};
 
 use axum::body::BodyDataStream;
 use futures_util::{FutureExt, StreamExt};
+use inspect_checks::engine::link::Aftermath;
 use inspect_checks::engine::report::Footprint;
 use inspect_checks::engine::transcript::{Event, Headers, NetworkUse, RequestHead, Sent, SseFields};
 use inspect_checks::options::Login;
@@ -36,7 +37,8 @@ pub struct Simulated {
     pub traffic: Result<NetworkUse, String>,
     pub is_watched: bool,
     pub outlives_input: bool,
-    pub spins_when_abandoned: bool,
+    /// What a watch of this length shows once it is abandoned.
+    pub aftermath: fn(Duration) -> Aftermath,
     /// It is an HTTP server that was started for the run.
     pub can_restart: bool,
     /// What it writes to stderr for a message.
@@ -101,7 +103,7 @@ impl Simulated {
             traffic: Err("it is not confined".into()),
             is_watched: true,
             outlives_input: false,
-            spins_when_abandoned: false,
+            aftermath: |_| Aftermath::Ended,
             can_restart: false,
             logs: |_| "",
             log: String::new(),
@@ -229,9 +231,9 @@ impl Link for Simulated {
         self.can_restart
     }
 
-    fn abandon(&mut self) -> Option<Event> {
+    fn abandon(&mut self, window: Duration) -> Option<Aftermath> {
         self.running = None;
-        Some(Event::Abandoned { is_busy: self.spins_when_abandoned })
+        Some((self.aftermath)(window))
     }
 
     fn hang_up(&mut self, channel: u32) {

@@ -2,14 +2,13 @@
 
 use std::time::Duration;
 
+use inspect_checks::engine::link::Aftermath;
 use tokio::time::{Instant, sleep};
 
 pub const IS_SUPPORTED: bool = cfg!(target_os = "linux");
 /// A group is busy once it has used this much processor time. Ending a program takes less, however busy the machine is.
 const TOO_MUCH: Duration = Duration::from_millis(2500);
 pub const LONGEST_WATCH: Duration = Duration::from_secs(15);
-/// It is idle if it uses less than a tenth of this time, and at the end of that waits for no processor.
-const WINDOW: Duration = Duration::from_millis(300);
 const POLL: Duration = Duration::from_millis(10);
 /// The unit of the times in /proc.
 const TICK: Duration = Duration::from_millis(10);
@@ -39,21 +38,22 @@ fn load_of(group: u32) -> Option<Load> {
     total
 }
 
-pub async fn stays_busy(group: u32) -> bool {
-    let Some(mut earlier) = load_of(group) else { return false };
-    let (started, mut window, mut used) = (Instant::now(), Instant::now(), Duration::ZERO);
+/// A group is idle if it uses less than a tenth of a `window`, and at the end of that waits for no processor.
+pub async fn watch(group: u32, window: Duration) -> Aftermath {
+    let Some(mut earlier) = load_of(group) else { return Aftermath::Ended };
+    let (started, mut since, mut used) = (Instant::now(), Instant::now(), Duration::ZERO);
     while started.elapsed() < LONGEST_WATCH {
         sleep(POLL).await;
-        let Some(load) = load_of(group) else { return false };
-        if window.elapsed() < WINDOW {
+        let Some(load) = load_of(group) else { return Aftermath::Ended };
+        if since.elapsed() < window {
             continue;
         }
         let in_window = load.used.saturating_sub(earlier.used);
         used += in_window;
-        if used >= TOO_MUCH || in_window < WINDOW / 10 && !load.is_runnable {
+        if used >= TOO_MUCH || in_window < window / 10 && !load.is_runnable {
             break;
         }
-        (earlier, window) = (load, Instant::now());
+        (earlier, since) = (load, Instant::now());
     }
-    used >= TOO_MUCH
+    if used >= TOO_MUCH { Aftermath::Busy } else { Aftermath::Idle }
 }

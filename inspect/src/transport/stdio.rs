@@ -6,6 +6,7 @@ use std::process::{ExitStatus, Stdio as Pipe};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError, mpsc};
 use std::time::Duration;
 
+use inspect_checks::engine::link::Aftermath;
 use inspect_checks::engine::report::Footprint;
 use inspect_checks::engine::transcript::{Event, NetworkUse, Sent};
 use inspect_checks::{Link, Options, Transport};
@@ -51,8 +52,8 @@ struct Running {
 enum Stop {
     /// It has this long to end by itself.
     After(Duration),
-    /// Its pipes are closed first. The answer is whether it then stays busy.
-    Abandon(mpsc::Sender<bool>),
+    /// Its pipes are closed first. It is then watched until it has been idle for this long.
+    Abandon(Duration, mpsc::Sender<Aftermath>),
 }
 
 #[derive(Default)]
@@ -183,13 +184,13 @@ impl Link for StdioLink {
         self.seen.stderr().take_lines()
     }
 
-    fn abandon(&mut self) -> Option<Event> {
+    fn abandon(&mut self, window: Duration) -> Option<Aftermath> {
         let Running { stop, gone, input: _open_until_then, .. } = self.running.take_if(|_| leftovers::IS_SUPPORTED)?;
         let (answer, answered) = mpsc::channel();
-        let _ = stop.send(Stop::Abandon(answer));
-        let is_busy = answered.recv_timeout(2 * leftovers::LONGEST_WATCH).ok();
+        let _ = stop.send(Stop::Abandon(window, answer));
+        let aftermath = answered.recv_timeout(2 * leftovers::LONGEST_WATCH).ok();
         let _ = gone.recv_timeout(4 * TERM_GRACE + 2 * DRAIN);
-        is_busy.map(|is_busy| Event::Abandoned { is_busy })
+        aftermath
     }
 
     fn footprint(&self) -> Option<Footprint> {
@@ -239,7 +240,7 @@ async fn supervise(
         stop = stopped => {
             let grace = match stop {
                 Ok(Stop::After(grace)) => grace,
-                Ok(Stop::Abandon(answer)) => {
+                Ok(Stop::Abandon(window, answer)) => {
                     // Each task holds one pipe. The input goes last, so that nothing can be written after its end.
                     for task in readers.iter().chain([&writer]) {
                         task.abort();
@@ -247,7 +248,7 @@ async fn supervise(
                             tokio::task::yield_now().await;
                         }
                     }
-                    let _ = answer.send(leftovers::stays_busy(id).await);
+                    let _ = answer.send(leftovers::watch(id, window).await);
                     Duration::ZERO
                 }
                 Err(_) => Duration::ZERO,

@@ -144,6 +144,7 @@ impl Judge {
         if self.declared.iter().all(|known| known.revision != revision) {
             let capabilities = self.cleaner.value(capabilities, 50);
             self.declared.push(Declared { name, version, revision, capabilities });
+            self.declared.sort_by(|one, other| one.revision.cmp(&other.revision));
         }
     }
 

@@ -18,6 +18,7 @@ use std::sync::LazyLock;
 
 use crate::engine::judge::{KnownCause, SdkDetector, SdkQuirk, Sighting};
 use crate::engine::transcript::Entry;
+use crate::json::Node;
 use crate::options::Protocol;
 use causes::CAUSES;
 use sign::{Sign, Texts, fits};
@@ -99,4 +100,10 @@ impl SdkDetector for Sdks {
 pub(crate) fn cause_of_failure(words: &str) -> Option<&'static KnownCause> {
     let mut rows = CAUSES.iter().filter(|row| row.rules.contains(&"M-initialize"));
     rows.find(|row| row.words.iter().any(|pattern| fits(pattern, words))).map(|row| &row.known)
+}
+
+/// Whether an SDK of both eras refuses `initialize` only because its process has met the stateless era first.
+/// Such a process is known to be as good as new, and to check the version of a first request like that of any other.
+pub(crate) fn keeps_to_its_era(reply: Node) -> bool {
+    reply.get("error").get("message").is(python::OTHER_ERA)
 }

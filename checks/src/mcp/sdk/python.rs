@@ -142,3 +142,5 @@ pub const FASTMCP: Sdk = Sdk {
         row("M-unknown-tool", sign(TOOL_CALL, &["Unknown tool: 'inspect_no_such_tool'"])),
     ],
 };
+
+pub const OTHER_ERA: &str = "connection is serving the 2026-07-28 protocol; the initialize handshake is not accepted";

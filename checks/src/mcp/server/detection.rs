@@ -9,8 +9,8 @@ use crate::engine::session::{PARTING, Session};
 use crate::engine::transcript::{Ending, Event, Exchange, RequestHead, Sent, Traffic};
 use crate::intent::Intent;
 use crate::json::Node;
-use crate::jsonrpc::wire::{METHOD_NOT_FOUND, is_spoken_in, request};
-use crate::mcp::sdk::cause_of_failure;
+use crate::jsonrpc::wire::{METHOD_NOT_FOUND, is_response, is_spoken_in, request};
+use crate::mcp::sdk::{cause_of_failure, keeps_to_its_era};
 use crate::mcp::wire::headers::{post_head, session_id_on, stream_head};
 use crate::mcp::wire::input::full_capabilities;
 use crate::mcp::wire::messages::{HEADER_MISMATCH, UNSUPPORTED_VERSION, initialize_params, stateless_meta};
@@ -24,6 +24,8 @@ pub const DISCOVER_ID: &str = "inspect-discover";
 const INITIALIZE_ID: &str = "inspect-initialize";
 const EXITS_ON_DISCOVER: &str = "The server exits on `server/discover`. Its revision allows that, but newer clients \
     open with this request: answer it with error -32601, and keep running.";
+/// How long a reply is awaited that another has overtaken.
+const OVERTAKING: Duration = Duration::from_millis(150);
 /// The codes that only the stateless era has.
 const MODERN_CODES: std::ops::RangeInclusive<i128> = UNSUPPORTED_VERSION..=HEADER_MISMATCH;
 
@@ -45,6 +47,8 @@ pub struct Detection {
     pub countered: Option<Exchange>,
     /// Over HTTP, the `initialize` that found it. A server may have no second session to give.
     pub opened: Option<(Revision, Exchange)>,
+    /// The process that found it still runs, and will serve the stateless era alone.
+    pub has_stateless_process: bool,
     /// Its refusal of a plain `initialize`.
     pub refusal: Option<Exchange>,
 }
@@ -145,16 +149,21 @@ pub fn await_hello(session: &mut Session, hello: &mut Exchange, is_other: fn(&Ex
     // Replies may overtake each other. Closing the input loses some, so that comes second.
     let is_complete = |hello: &Exchange| hello.sent.len() == 1 || has(hello, DISCOVER_ID);
     let has_shaken_hands = |hello: &Exchange| response(hello, INITIALIZE_ID).get("result").exists();
-    if !session.linger(hello, Duration::from_millis(150), is_complete) {
+    if !session.linger(hello, OVERTAKING, is_complete) {
         if !has_shaken_hands(hello) {
             session.link.close_input();
         }
         session.linger(hello, PARTING, is_complete);
     }
-    if hello.is_broken() || !has_shaken_hands(hello) {
+    if is_modern(hello) {
+        session.linger(hello, OVERTAKING, |hello| has(hello, INITIALIZE_ID));
+    }
+    let is_quiet = !hello.is_broken() && hello.messages().all(|(_, body)| is_response(body.json()));
+    let has_stateless_process = is_quiet && is_modern(hello) && keeps_to_its_era(response(hello, INITIALIZE_ID));
+    if hello.is_broken() || !has_shaken_hands(hello) && !has_stateless_process {
         session.disconnect(PARTING);
     }
-    let mut found = Detection { legacy: is_garbled(hello), ..Detection::default() };
+    let mut found = Detection { legacy: is_garbled(hello), has_stateless_process, ..Detection::default() };
     found.learn(hello);
     if has_shaken_hands(hello) {
         let is_reply =

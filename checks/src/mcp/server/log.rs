@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::prober::Prober;
 use super::reach::leaves;
 use crate::engine::transcript::Exchange;
+use crate::intent::Intent;
 use crate::json::schema::is_made_up_text;
 use crate::jsonrpc::matching::Matched;
 use crate::mcp::surface::failures::{Failure, has_runtime_words};
@@ -42,16 +43,21 @@ impl Prober<'_, '_> {
         let matched = Matched::new(exchange, &self.survey.ledger);
         let Some(call) = matched.requests().next().filter(|call| is_guarded(&call.sent.body)) else { return };
         let tool = call.params().get("name").str().and_then(|name| self.survey.tools().find(name)).unwrap_or_default();
-        if !Failure::of(&tool, call).is_some_and(|failure| failure.cause.is_unexplained()) {
+        let is_unexplained = Failure::of(&tool, call).is_some_and(|failure| failure.cause.is_unexplained());
+        if !is_unexplained || !self.session.link.has_log() {
             return;
         }
-        for _ in 0..if self.has_silent_log { 1 } else { MAX_PAUSES } {
+        // Nothing of the author's has run for a request that names nothing, so silence there says nothing of the log.
+        let is_of_author = !matches!(exchange.intent, Intent::NamelessCall | Intent::UnknownTool);
+        for _ in 0..if self.has_silent_log || !is_of_author { 1 } else { MAX_PAUSES } {
             if has_exception(exchange) {
                 break;
             }
             self.session.link.sleep(PAUSE);
             exchange.add_to_log(&self.session.link.take_log());
         }
-        self.has_silent_log = !has_exception(exchange);
+        if is_of_author {
+            self.has_silent_log = !has_exception(exchange);
+        }
     }
 }

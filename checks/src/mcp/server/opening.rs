@@ -89,6 +89,7 @@ impl Prober<'_, '_> {
     /// Starts afresh and sends `initialize`, without putting anything on the record.
     pub(super) fn shake_hands(&mut self, intent: Intent, version: &str) -> Step<Vec<Exchange>> {
         self.part();
+        self.detection.has_stateless_process = false;
         self.session.connect()?;
         self.session.allow_full_start();
         let mut exchanges = Vec::new();
@@ -154,13 +155,16 @@ impl Prober<'_, '_> {
 
     fn open_stateless(&mut self) -> Step {
         // A process that has only refused `initialize` is as good as new.
-        if self.detection.refusal.is_none() || !self.session.is_connected() {
+        let is_kept = self.detection.has_stateless_process;
+        if self.detection.refusal.is_none() && !is_kept || !self.session.is_connected() {
             self.session.connect().inspect_err(|blocked| self.session.record.no_verdict(&blocked.0))?;
         }
         self.note(&Entry::Connected);
         self.session.record.check = "mcp-stateless";
-        let first = self.unsupported_version("as the first request", "server/discover");
-        self.make(&first)?;
+        if !is_kept {
+            let first = self.unsupported_version("as the first request", "server/discover");
+            self.make(&first)?;
+        }
         self.call(Intent::Discover, "server/discover", "server/discover", Value::Null)?;
         if self.survey.is_open { Ok(()) } else { Err(Blocked("`server/discover` failed".into())) }
     }

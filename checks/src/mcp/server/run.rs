@@ -132,7 +132,14 @@ pub fn run(session: &mut Session, state: &mut RunState, mut detection: Detection
     }
     let wanted = state.options.revisions;
     let (mut judged, mut early_visit) = (Vec::new(), visit_early(session, state, &mut detection));
-    for era in [Feature::Handshake, Feature::Stateless] {
+    // Calls and cases are made in the first era, and that is the one which most apps speak.
+    let calls_nothing = !state.tools.asks_for_calls() && state.options.cases.is_empty();
+    detection.has_stateless_process &= wanted == Revisions::Newest && calls_nothing;
+    let mut eras = [Feature::Handshake, Feature::Stateless];
+    if detection.has_stateless_process {
+        eras.reverse();
+    }
+    for era in eras {
         let is_spoken =
             if era == Feature::Stateless { detection.modern } else { !detection.modern || detection.may_be_legacy };
         let (is_wanted, before) = (

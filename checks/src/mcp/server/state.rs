@@ -1,5 +1,6 @@
 //! What an MCP run keeps from one revision, and one connection, to the next.
 
+use super::checks::abandoned::Known;
 use super::choice::ToolPolicy;
 use crate::mcp::auth::login::LoginState;
 use crate::options::{Login, McpOptions};
@@ -11,8 +12,7 @@ pub struct RunState {
     pub(super) login: LoginState,
     /// Cases may change things, so they run in one revision only.
     pub(super) has_run_cases: bool,
-    /// One process has had its pipes closed, which is enough.
-    pub(super) has_abandoned: bool,
+    pub(super) abandoned: Known,
 }
 
 impl RunState {
@@ -22,7 +22,7 @@ impl RunState {
             tools: ToolPolicy::new(options),
             login: LoginState::default(),
             has_run_cases: false,
-            has_abandoned: false,
+            abandoned: Known::Nothing,
         }
     }
 

@@ -47,6 +47,33 @@ fn the_visit_costs_no_start_unless_it_calls_tools() {
 }
 
 #[test]
+fn the_python_sdk_is_judged_in_the_process_that_detection_started() {
+    let python = Sent(|out| {
+        if out.asks("initialize") && out.request["id"].is_string() {
+            let words = "connection is serving the 2026-07-28 protocol; the initialize handshake is not accepted";
+            out.answer(Err(error(-32022, words)));
+        }
+    });
+    let outcome = without_calls("", python).judge_among("mcp-abandoned", &[]);
+    assert!(outcome.holds("M-orphan-spins").report.findings().next().is_none());
+    assert_eq!(outcome.starts, 3);
+    // Tools are still called in the handshake era first.
+    assert_eq!(server("", python).judge_among(CHECK, &[]).starts, 4);
+}
+
+#[test]
+fn a_process_that_lives_on_is_watched_in_full_only_if_it_writes_or_stays() {
+    let late_spinner = |change: fn(&mut Run)| {
+        let aftermath = |window| if window > Duration::from_millis(200) { Aftermath::Busy } else { Aftermath::Idle };
+        let run = without_calls("handshake", HONEST).with(|run| run.link.aftermath = aftermath);
+        run.with(change).judge_among("mcp-abandoned", &[])
+    };
+    assert_eq!(late_spinner(|_| {}).holds("M-orphan-spins").starts, 2);
+    late_spinner(|run| run.link.outlives_input = true).breaks("M-orphan-spins", "spins");
+    late_spinner(|run| run.link.last_words = Some(log())).breaks("M-orphan-spins", "spins");
+}
+
+#[test]
 fn a_process_that_asks_once_its_input_is_closed_is_not_waited_for() {
     let waited = |last_words: Option<Value>| {
         let run = without_calls("handshake", HONEST);

@@ -42,6 +42,7 @@ mod widgets;
 
 use std::time::Duration;
 
+use inspect_checks::engine::link::Aftermath;
 use inspect_checks::engine::transcript::{self, Event};
 use inspect_checks::options::{Calls, McpOptions, Revision, Revisions};
 use inspect_checks::{Options, Protocol, Transport};
@@ -122,7 +123,7 @@ fn pin(check: &'static str) {
             vec![("", server(mode.needs, HONEST).with(|run| run.link.outlives_input = true))]
         }
         Some(mode) if mode.name == "spin-when-abandoned" => {
-            vec![("", server(mode.needs, HONEST).with(|run| run.link.spins_when_abandoned = true))]
+            vec![("", server(mode.needs, HONEST).with(|run| run.link.aftermath = |_| Aftermath::Busy))]
         }
         Some(mode) => vec![("", server(mode.needs, mode.edit))],
     });

@@ -295,6 +295,10 @@ impl Link for HttpLink {
         self.server.as_ref().map(Server::stderr).unwrap_or_default()
     }
 
+    fn has_log(&self) -> bool {
+        self.server.is_some()
+    }
+
     fn take_log(&mut self) -> String {
         self.server.as_mut().map(Server::take_log).unwrap_or_default()
     }

@@ -2,7 +2,7 @@
 
 use serde_json::{Value, json};
 
-use super::abandoned;
+use super::abandoned::{self, Known};
 use crate::basics::fingerprint::fingerprint;
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::record::Step;
@@ -147,7 +147,7 @@ pub fn visit_early(mut prober: Prober, mut opening: Exchange) -> Option<Unrecord
     prober.note(&Entry::Connected);
     prober.commit(opening);
     let asking = prober.send_initialized().and_then(|()| prober.visit());
-    let has_abandoned = asking.is_ok() && abandoned::try_early(&mut prober);
+    let abandoned = if asking.is_ok() { abandoned::try_early(&mut prober) } else { Known::Nothing };
     prober.part();
     prober.session.renew_patience();
     let went_wrong = |entry: &Entry| {
@@ -158,7 +158,9 @@ pub fn visit_early(mut prober: Prober, mut opening: Exchange) -> Option<Unrecord
     };
     let is_whole = asking.is_ok_and(|asking| !asking.iter().any(|one| one.needs_nested));
     let visit = prober.unrecorded.filter(|visit| is_whole && !visit.entries.iter().any(went_wrong));
-    prober.state.has_abandoned = has_abandoned && visit.is_some();
+    if visit.is_some() {
+        prober.state.abandoned = abandoned;
+    }
     visit
 }
 

@@ -72,11 +72,17 @@ pub fn from_origin(prober: &mut Prober, origin: &str) -> Probe {
 }
 
 fn probe(prober: &mut Prober) -> Step {
-    let (foreign, mut checks_origin) = (FOREIGN_ORIGINS.map(|origin| from_origin(prober, origin)), false);
-    prober.prefetch(&foreign)?;
-    for one in &foreign {
+    let mut planned = Vec::from(FOREIGN_ORIGINS.map(|origin| from_origin(prober, origin)));
+    if prober.survey.has(Feature::GetStreams) {
+        planned
+            .extend([(); 2].map(|()| prober.plan_sentinel(Intent::Request, "a request whose stream is then resumed")));
+    }
+    prober.prefetch(&planned)?;
+    let ((foreign, to_resume), mut checks_origin) = (planned.split_at(FOREIGN_ORIGINS.len()), false);
+    for one in foreign {
         checks_origin |= !reply_to(&prober.make(one)?).get("result").exists();
     }
+    probe_resume(prober, to_resume)?;
     if checks_origin {
         let rebound = prober.plan_sentinel(Intent::BadHost, "a request whose foreign Origin is also its Host");
         let null = prober.plan_sentinel(Intent::BadNullOrigin, "a request from the origin null");
@@ -88,7 +94,6 @@ fn probe(prober: &mut Prober) -> Step {
     if !prober.survey.has(Feature::GetStreams) {
         return Ok(());
     }
-    probe_resume(prober)?;
     // This one stays open, so that whatever strays onto it is seen.
     let (stream, opened) = bodiless(prober, Intent::Get, "GET", prober.session_head("GET"))?;
     if !opened.has_ended(stream) {
@@ -106,11 +111,10 @@ fn probe(prober: &mut Prober) -> Step {
 }
 
 /// Resumes one finished stream after another has been used.
-fn probe_resume(prober: &mut Prober) -> Step {
+fn probe_resume(prober: &mut Prober, planned: &[Probe]) -> Step {
     let mut first_id = None;
-    for _ in 0..2 {
-        let request = prober.sentinel();
-        let exchange = prober.make(&Probe::new(Intent::Request, "a request whose stream is then resumed", &request))?;
+    for one in planned {
+        let exchange = prober.make(one)?;
         first_id = first_id.or(stream_events(&exchange).find_map(|(_, _, id)| id.map(str::to_owned)));
     }
     let Some(id) = first_id else { return Ok(()) };

@@ -1,5 +1,6 @@
 use std::time::Duration;
 
+use super::abandoned;
 use crate::engine::judge::{Audit, Fault};
 use crate::engine::record::Step;
 use crate::engine::rule::CheckInfo;
@@ -65,6 +66,7 @@ fn probe(prober: &mut Prober) -> Step {
         prober
             .session
             .linger(&mut exchange, EXIT_LIMIT.min(prober.session.timeout()), |exchange| exchange.exit().is_some());
+        abandoned::learn_from_end_of_input(prober, &exchange);
         prober.commit(exchange);
         prober.session.disconnect(Duration::ZERO);
     }
