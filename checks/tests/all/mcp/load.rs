@@ -11,7 +11,7 @@ use crate::link::exited;
 fn load(mut run: Run, rate: Option<f64>) -> Report {
     run.link.pace = |_| Duration::from_millis(10);
     run.options.timeout = Duration::from_secs(1);
-    run.options.mcp.calls = Calls::default();
+    (run.options.mcp.calls, run.options.mcp.login) = (Calls::default(), run.link.login.clone());
     let plan = Plan { clients: 4, duration: Duration::from_secs(3), rate, max_p99_ms: None, named: Vec::new() };
     inspect_checks::run::load(&mut run.link, &run.options, &plan, &mut (), &run.options.report)
 }
@@ -104,4 +104,28 @@ fn only_steady_growth_beyond_the_runtimes_garbage_is_a_leak() {
     assert_eq!(found(|time| memory(time.as_millis() / 10, Runtime::JavaScript)), "M-leak-memory");
     assert_eq!(found(|time| memory(time.as_millis().min(2000) / 10, Runtime::Other)), "");
     assert_eq!(found(|time| memory(time.as_millis() % 200, Runtime::Other)), "");
+}
+
+#[test]
+fn a_token_that_runs_out_under_load_is_renewed() {
+    let brief = server("http login", Sent(|out| set(&mut out.reply, "/expires_in", 1)));
+    for run in [server("http login expiring", HONEST), brief] {
+        let report = load(run, None);
+        assert!(report.is_conformant() && rules(&report).is_empty(), "{}", text(&report));
+        assert!(report.load.as_ref().unwrap().all.requests > 200 && report.notes.is_empty(), "{}", text(&report));
+    }
+}
+
+#[test]
+fn credentials_that_are_refused_under_load_give_no_verdict() {
+    for needs in ["http", "http login"] {
+        let refuses = server(needs, HONEST).tamper(|sent, events| {
+            if sent.channel >= 1 << 31 {
+                let head = Event::Head { channel: sent.channel, status: 401, headers: Default::default() };
+                *events = vec![head, Event::End { channel: sent.channel, error: None }];
+            }
+        });
+        let report = load(refuses, None);
+        assert!(report.exit_code() == 3 && text(&report).contains("refuse the credentials"), "{}", text(&report));
+    }
 }

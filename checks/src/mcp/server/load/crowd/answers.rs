@@ -146,6 +146,10 @@ impl Crowd<'_, '_, '_> {
             self.vanish_if_early(flight.visitor, now);
             return self.ready.push_back(flight.visitor);
         }
+        if flight.exchange.status(channel) == Some(401) && self.has_newer_token(&flight) {
+            self.visitors[flight.visitor].moves.push_front(flight.made);
+            return self.ready.push_back(flight.visitor);
+        }
         if let Some(reason) = obstacle(&flight.exchange, channel) {
             self.give_up(reason);
             self.visitors[flight.visitor].session_id = None;
@@ -156,6 +160,7 @@ impl Crowd<'_, '_, '_> {
             self.ready.push_back(flight.visitor);
             return self.stop();
         }
+        self.token_has_worked |= outcome == Outcome::Served && flight.id >= self.first_id_with_token;
         let visitor = &mut self.visitors[flight.visitor];
         if self.stopped.is_none() || flight.made.template != END {
             let name = &self.scripts[visitor.script].templates[flight.made.template].name;
@@ -173,6 +178,17 @@ impl Crowd<'_, '_, '_> {
             _ => {}
         }
         self.resting.push(flight.visitor);
+    }
+
+    /// Gets one if the request had the latest. A token that has never worked is not replaced.
+    fn has_newer_token(&mut self, refused: &Flight) -> bool {
+        if refused.id >= self.first_id_with_token
+            && std::mem::take(&mut self.token_has_worked)
+            && self.prober.get_new_token(&refused.exchange)
+        {
+            self.first_id_with_token = self.next_id;
+        }
+        refused.id < self.first_id_with_token
     }
 
     /// After the warm-up, a session that is left open would look like a leak.
@@ -194,7 +210,7 @@ impl Crowd<'_, '_, '_> {
             return Outcome::Limited;
         }
         match flight.exchange.status(channel) {
-            Some(200..300 | 404) | None => {
+            Some(200..300 | 401 | 404) | None => {
                 self.visitors[flight.visitor].session_id.take().iter().for_each(|id| _ = self.sessions.remove(id));
             }
             Some(_) => self.keeps_sessions = true,

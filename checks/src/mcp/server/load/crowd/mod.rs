@@ -60,6 +60,9 @@ pub struct Crowd<'c, 's, 'a> {
     keeps_sessions: bool,
     meter: Meter,
     next_id: u64,
+    /// Earlier requests have a token that was refused since.
+    first_id_with_token: u64,
+    token_has_worked: bool,
     visits: u64,
     /// The wait for one reply, which may be behind that of every other client.
     patience: Duration,
@@ -90,6 +93,8 @@ impl<'c, 's, 'a> Crowd<'c, 's, 'a> {
             keeps_sessions: false,
             meter: Meter::new(plan),
             next_id: FIRST_ID,
+            first_id_with_token: FIRST_ID,
+            token_has_worked: true,
             visits: 0,
             started: now,
             due: now,
