@@ -38,33 +38,77 @@ def short(value: Any, key: str = "") -> Any:
     return value[:200] if isinstance(value, str) else value
 
 
-def excerpts(*arguments: str) -> None:
-    """The first and last probe of each kind, each after the opening of its run and the probe before it."""
+def recorded(*arguments: str) -> tuple[object, list[list[Any]]]:
+    """The header of a recording, and its entries. An exchange has several lines."""
     with tempfile.NamedTemporaryFile() as file:
-        subprocess.run([INSPECT, *arguments, "--record", file.name], stdout=subprocess.DEVNULL, check=True)
-        header, *entries, _ = [short(json.loads(line)) for line in Path(file.name).read_bytes().splitlines()]
+        subprocess.run([INSPECT, *arguments, "--record", file.name], stdout=subprocess.DEVNULL, check=False)
+        return entries_of(Path(file.name))
+
+
+def entries_of(recording: Path) -> tuple[object, list[list[Any]]]:
+    header, *lines, _ = [short(json.loads(line)) for line in recording.read_bytes().splitlines()]
+    entries: list[list[Any]] = []
+    for line in lines:
+        if {"sent", "received", "ending"} & set(line):
+            entries[-1].append(line)
+        elif "as_judged" not in line:
+            entries.append([line])
+    return header, entries
+
+
+def excerpts(header: object, entries: list[list[Any]]) -> None:
+    """The first and last probe of each kind, each after the opening of its run and the probe before it."""
     first: dict[tuple[int, str, str], list[int]] = {}
     last = first.copy()
-    for index, entry in enumerate(entries):
-        if "begin" in entry:
-            opening = [index, index + 1, index + 2]
-        elif "exchange" in entry:
-            kind = (opening[0], entry["exchange"]["check"], entry["exchange"]["intent"])
+    for index, (line, *_) in enumerate(entries):
+        if "begin" in line or index == 0:
+            opening = [at for at in range(index, index + 3) if at < len(entries)]
+        elif "probe" in line:
+            kind = (opening[0], line["probe"]["check"], spelt(line["probe"]["intent"]))
             lists = [at for at in range(opening[0], index) if '"tools/list, page' in spelt(entries[at])][:2]
             last[kind] = sorted({*opening, *(lists if "call" in kind[1] else []), index - 1, index})
             first.setdefault(kind, last[kind])
     for chosen in [*first.values(), *last.values()]:
-        seed("replay", header, *(entries[index] for index in chosen), {"end": len(chosen)})
+        lines = [line for index in chosen for line in entries[index]]
+        seed("replay", header, *lines, {"end": len(lines)})
+
+
+def shortened(report: dict[str, Any]) -> dict[str, Any]:
+    checks = sorted(report["checks"], key=lambda check: not check.get("findings"))
+    return {**report, "checks": checks[:2] + checks[-1:]}
 
 
 for protocol in ["cgp", "jsonrpc", "mcp"]:
     flags = ["--protocol", protocol] + (["--call-read-only"] if protocol == "mcp" else [])
-    excerpts("demo", *flags)
+    excerpts(*recorded("demo", *flags))
     command = [INSPECT, "example-provider", "--protocol", protocol, "--http", "127.0.0.1:0"]
     with subprocess.Popen(command, stdout=subprocess.PIPE, text=True) as server:
         assert server.stdout
-        excerpts("http", server.stdout.readline().strip(), *flags)
+        excerpts(*recorded("http", server.stdout.readline().strip(), *flags))
         server.terminate()
+
+released = HERE.parent / "inspect/tests/released"
+for path in released.glob("second/*.recording"):
+    excerpts(*entries_of(path))
+for path in released.rglob("*.report.json"):
+    seed("reports", shortened(json.loads(path.read_bytes())))
+for path in released.rglob("*.contract.json"):
+    seed("contracts", *[json.loads(path.read_bytes())] * 2)
+load = [INSPECT, "load", "--duration", "1", "--json", "--", INSPECT, "example-provider", "--protocol", "mcp"]
+seed("reports", *[shortened(json.loads(subprocess.check_output(load)))] * 2)
+
+seed("project", (released / "second/inspect.toml").read_bytes())
+for page in (HERE.parent / "docs").glob("*.md"):
+    for block in re.findall(rb"```toml.*?\n(.*?)```", page.read_bytes(), re.DOTALL):
+        seed("project", block)
+for text in [
+    b"postgres://ann:p%40ss@db.test/a?api_key=a1B2c3D4e5F6g7H8&sig=x#token=y",
+    b"curl\n-H\nAuthorization: Bearer a1B2c3D4e5F6g7H8\n-u\nann:pass\n--token=abc\n-e\nAPI_KEY='a b'",
+    b"sh\n-c\nPGPASSWORD=\"a\\\"b\" mysql -pabc ann:pass@tcp(db) Server=a;Pwd={b;c}; ${KEY:-a1B2c3D4e5F6g7H8}",
+    b'add={"password":"a\\nb","token":["eyJhbGciOiJub25lIn0.eyJhIjoxfQ.c2ln"],"text":"{\\"secret\\":\\"a\\"}"}',
+    b'{"params":{"arguments":{"key":"-----BEGIN PRIVATE KEY-----\\nAAAA\\n-----END PRIVATE KEY-----"}}}',
+]:
+    seed("secrets", text)
 
 sample = HERE.parent / "fixtures/sample"
 manifest, cases, script = (json.loads((sample / f"{name}.json").read_bytes()) for name in ["suite", "cases", "script"])
@@ -97,6 +141,6 @@ seed("configs", {"mcp": {"servers": {"a": {"url": "${input:a}", "headers": {"a":
 seed("configs", b"inspect-baseline 1", b"'budget-honesty' B3 x # a")
 seed("configs", b"  --misbehave <M> {a,b}", "   - a: (trips `handshake` §H1) [needs stdio]".encode(), b"Modes:", b" b  c")
 
-# The member names that the audits look for.
-source = "".join(path.read_text(encoding="utf-8") for path in (HERE.parent / "checks/src").rglob("*.rs"))
+# The member names and the words that the code looks for.
+source = "".join(path.read_text(encoding="utf-8") for path in HERE.parent.glob("*/src/**/*.rs"))
 (HERE / "words.dict").write_text("\n".join(sorted(set(re.findall(r'"[A-Za-z_$/.-]{2,40}"', source)))) + "\n")

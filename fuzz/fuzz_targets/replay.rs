@@ -1,6 +1,7 @@
 //! A recording, through every audit and every report writer.
 #![no_main]
 
+use inspect::internals::LineReader;
 use inspect_checks::Replay;
 use inspect_checks::basics::clean::Cleaner;
 use inspect_fuzz::{SECRET, check_report, scratch};
@@ -13,8 +14,11 @@ libfuzzer_sys::fuzz_mutator!(|data: &mut [u8], size: usize, max_size: usize, see
 fn check_secret(recording: &str) {
     let mut cleaner = Cleaner::default();
     cleaner.hide(SECRET);
-    let mut replay = Replay::new(cleaner);
-    recording.lines().filter_map(|line| serde_json::from_str(line).ok()).for_each(|entry| replay.read(&entry));
+    let (mut replay, mut reader) = (Replay::new(cleaner), LineReader::default());
+    for line in recording.lines().filter_map(|line| serde_json::from_str(line).ok()) {
+        // The header and the end mark are no entries.
+        let _ = reader.read(line, &mut replay);
+    }
     let report = serde_json::to_string(&replay.conclude(&Default::default())).unwrap();
     assert!(!report.contains(SECRET), "{report}");
 }

@@ -89,18 +89,22 @@ pub fn scratch(name: &str, content: &[u8]) -> PathBuf {
     path
 }
 
-/// Its text is clean, every writer takes it, and its own baseline excuses it.
-pub fn check_report(mut report: Report) {
-    let value = serde_json::to_value(&report).unwrap();
+/// Its text is clean, and every writer takes it.
+pub fn check_writers(report: &Report) {
+    let value = serde_json::to_value(report).unwrap();
     for line in descendants(&value).filter_map(Value::as_str).flat_map(|text| text.split('\n')) {
         let is_plain = line.bytes().all(|byte| matches!(byte, b' '..=b'~'));
         assert!(is_plain || escape(line) == line, "not clean: {line:?}");
     }
-    roxmltree::Document::parse(&junit::document(&report)).unwrap();
-    assert!(!html::page(&report).contains("<x a="));
-    markdown::summary(&report);
-    terminal::show(&mut Vec::new(), &report, true).unwrap();
+    roxmltree::Document::parse(&junit::document(report)).unwrap();
+    assert!(!html::page(report).contains("<x a="));
+    markdown::summary(report);
+    terminal::show(&mut Vec::new(), report, true).unwrap();
+}
 
+/// The report of a run is also excused by its own baseline.
+pub fn check_report(mut report: Report) {
+    check_writers(&report);
     let known = Baseline::read(&scratch("baseline", Baseline::default().updated(&report, false).as_bytes())).unwrap();
     known.mark(&mut report, false);
     let outcome = report.baseline.unwrap();

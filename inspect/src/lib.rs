@@ -45,11 +45,14 @@ use target::{Endpoint, Http, Stdio};
 #[doc(hidden)]
 pub mod internals {
     pub use crate::baseline::Baseline;
+    pub use crate::cli::project::{Document, Project, inline as inline_toml};
     pub use crate::fixtures::generate as generate_fixtures;
-    pub use crate::fleet::{Setup, read as read_fleet};
+    pub use crate::fleet::{Setup, join as join_reports, read as read_fleet};
     pub use crate::output::{html, junit, markdown, terminal};
+    pub use crate::recording::lines::Reader as LineReader;
     pub use crate::recording::replay;
     pub use crate::red::{Mode, Provider, Subject, examples, run as run_red, serve};
+    pub use crate::secrets::{References, hide_those_in, may_hold_secret, public_url, without_evident};
     pub use crate::served::Served;
     pub use crate::target::{Endpoint, Http, Stdio};
     pub use crate::transport::RUNTIME;

@@ -17,7 +17,7 @@ mod load;
 mod login;
 mod print;
 mod progress;
-mod project;
+pub(crate) mod project;
 mod prompt;
 mod proxy;
 mod publish;

@@ -1,7 +1,7 @@
 //! A run's transcript as JSON lines: a header, one line for each message or other entry, and an end mark.
 
 pub(crate) mod earlier;
-mod lines;
+pub(crate) mod lines;
 mod outcome;
 
 use std::fs::File;

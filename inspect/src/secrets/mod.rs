@@ -24,7 +24,7 @@ pub fn may_hold_secret(word: &str) -> bool {
 }
 
 /// A message or a log without the secrets that show by their name or their form, whoever they belong to.
-pub(crate) fn without_evident(text: &str) -> String {
+pub fn without_evident(text: &str) -> String {
     replaced(text, find::in_text(text, Origin::Traffic), |_| REDACTED.into())
 }
 
@@ -34,7 +34,7 @@ pub fn variable_name(name: &str) -> String {
 }
 
 /// A URL without its user, its password, its fragment and the secrets in its path and its parameters.
-pub(crate) fn public_url(text: &str) -> String {
+pub fn public_url(text: &str) -> String {
     let Ok(mut url) = Url::parse(text) else { return "(not a URL)".into() };
     let _ = (url.set_username(""), url.set_password(None));
     url.set_fragment(None);

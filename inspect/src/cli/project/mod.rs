@@ -14,7 +14,7 @@ pub mod save;
 mod schema;
 mod targets;
 
-pub use document::Document;
-pub use file::read;
+pub use document::{Document, inline};
+pub use file::{Project, read};
 pub use invocation::Invocation;
 pub use named::NamedServer;
