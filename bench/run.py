@@ -28,6 +28,7 @@ CACHE = Path(os.environ.get("XDG_CACHE_HOME", Path.home() / ".cache"))
 TOOLS = Path(os.environ.get("INTEROP_TOOLS", CACHE / "inspect-interop"))
 INSPECT, PROVIDER = ROOT / "target/release/inspect", ROOT / "target/release/example-provider"
 DISTANCE = 0.05
+STATELESS = "2026-07-28"
 HEADINGS = ["Row", "Work", "Reference", "Time", "Reference time", "Ratio", "Memory", "Counted"]
 
 Command = Sequence[str | Path]
@@ -180,28 +181,38 @@ def proxy_flood() -> list[str]:
     return figures(own, its, memory, f"{its_memory:.0f} MiB for 100,000")
 
 
-def beside_wrk() -> list[str]:
-    """The time is that of 10,000 requests."""
-    revision, prefix = "2026-07-28", "io.modelcontextprotocol/"
-    client = {"name": "inspect", "version": "0.1.0"}
-    meta = {f"{prefix}protocolVersion": revision, f"{prefix}clientInfo": client, f"{prefix}clientCapabilities": {}}
+def rate(command: Command, pattern: str) -> float:
+    output = subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL, cwd=scratch)
+    return float(re.findall(pattern, output)[0])
+
+
+def rate_of_wrk(url: str) -> float:
+    prefix, client = "io.modelcontextprotocol/", {"name": "inspect", "version": "0.1.0"}
+    meta = {f"{prefix}protocolVersion": STATELESS, f"{prefix}clientInfo": client, f"{prefix}clientCapabilities": {}}
     params = {"name": "add", "arguments": {"a": 1, "b": 1}, "_meta": meta}
     body = json.dumps({"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": params}, separators=(",", ":"))
     script = written("call.lua", f'wrk.method = "POST"\nwrk.body = [[{body}]]\n')
     headers = ["content-type: application/json", "accept: application/json, text/event-stream"]
-    headers += [f"mcp-protocol-version: {revision}", "mcp-method: tools/call", "mcp-name: add"]
+    headers += [f"mcp-protocol-version: {STATELESS}", "mcp-method: tools/call", "mcp-name: add"]
+    wrk: Command = ["wrk", "-t1", "-c32", "-d3", "-s", script, *(f"-H{header}" for header in headers), url]
+    return rate(wrk, r"Requests/sec: *([\d.]+)")
 
-    def rate(command: Command, pattern: str) -> float:
-        return float(re.findall(pattern, subprocess.check_output(command, text=True, stderr=subprocess.DEVNULL))[0])
 
+def rate_of_inspector(url: str) -> float:
+    call = "--protocol-era modern --method tools/call --tool-name add --tool-arg a=1 b=1"
+    flags = f"--cli {url} {call} --load --load-concurrency 32 --load-duration 3 --format json"
+    return rate([*arguments.inspector, *flags.split()], r'"throughput":([\d.]+)')
+
+
+def load_beside(rate_of_other: Callable[[str], float]) -> list[str]:
+    """The time is that of 10,000 requests."""
     with listening(["sh", "-c", f'exec "$0" --protocol mcp --http {LOOPBACK}:$PORT', PROVIDER]) as port:
         url = f"http://{LOOPBACK}:{port}/mcp"
-        flags = f"load --json --clients 32 --duration 3 --call add --revision {revision} {url}"
+        flags = f"load --json --clients 32 --duration 3 --call add --revision {STATELESS} {url}"
         ours: Command = [INSPECT, *flags.split()]
-        wrk: Command = ["wrk", "-t1", "-c32", "-d3", "-s", script, *(f"-H{header}" for header in headers), url]
-        turns = [(rate(ours, r'"per_second": ([\d.]+)'), rate(wrk, r"Requests/sec: *([\d.]+)")) for _ in range(3)]
+        turns = [(rate(ours, r'"per_second": ([\d.]+)'), rate_of_other(url)) for _ in range(3)]
         own, its = (statistics.median(rates) for rates in zip(*turns, strict=True))
-        counted = f"{own:,.0f} a second, {own / its:.2f} of {its:,.0f}"
+        counted = f"{own:,.0f} a second, {own / its:.2f} times {its:,.0f}"
         return figures(10_000 / own, 10_000 / its, peak_mib(ours), counted)
 
 
@@ -215,7 +226,8 @@ ROWS: dict[str, tuple[str, str, Callable[[], list[str]]]] = {
     "mcp-http": ("MCP over HTTP", "the official suite 0.1.16", beside_official_suite),
     "mcp-stdio": ("MCP over stdio", BARE, lambda: beside_bare_start(["node", EVERYTHING], 5)),
     "mcp-eras": ("MCP over stdio, a Python server of two eras", BARE, lambda: beside_bare_start(TWO_ERAS, 3)),
-    "load": ("10,000 requests of `inspect load`, 32 clients", "`wrk`", beside_wrk),
+    "load": ("10,000 requests of `inspect load`, 32 clients", "`wrk`", lambda: load_beside(rate_of_wrk)),
+    "load-inspector": ("The same", "the Inspector 2.12.0", lambda: load_beside(rate_of_inspector)),
     "tools": ("10,000 tools", "1,000", lambda: compare(tools(10_000), tools(1_000), 3)),
     "frames": ("10,000 frames", "1,000", lambda: compare(frames(10_000), frames(1_000), 1)),
     "cases": ("100,000 vector cases", "10,000", lambda: compare(cases(100_000), cases(10_000), 3)),
@@ -227,12 +239,15 @@ ROWS: dict[str, tuple[str, str, Callable[[], list[str]]]] = {
 parser = argparse.ArgumentParser(description=__doc__)
 parser.add_argument("rows", nargs="*", metavar="ROW", help=f"only these, of: {', '.join(ROWS)}")
 parser.add_argument("--official", type=shlex.split, metavar="COMMAND", help="starts the official MCP suite")
+parser.add_argument("--inspector", type=shlex.split, metavar="COMMAND", help="starts the official Inspector")
 arguments = parser.parse_args()
 chosen = arguments.rows or list(ROWS)
 if unknown := [name for name in chosen if name not in ROWS]:
     parser.error(f"no row is named {unknown[0]}")
 if "mcp-http" in chosen and not arguments.official:
     parser.error("the row mcp-http needs --official")
+if "load-inspector" in chosen and not arguments.inspector:
+    parser.error("the row load-inspector needs --inspector")
 print("|", " | ".join(HEADINGS), "|\n" + "|---" * len(HEADINGS) + "|")
 with tempfile.TemporaryDirectory() as folder:
     scratch = Path(folder)
