@@ -287,6 +287,9 @@ mod tests {
             cleaner.redact("initialize resources source resources-7"),
             "initialize resources [redacted] [redacted]"
         );
+        cleaner.spare(["2025-11-25"]);
+        ["2025-11", "11-25"].into_iter().for_each(|secret| cleaner.hide(secret));
+        assert_eq!(cleaner.redact("2025-11-25 2025-11 11-25"), "2025-11-25 [redacted] [redacted]");
     }
 
     #[test]

@@ -221,3 +221,42 @@ fn answers(exchange: &Exchange, event: &Event, ledger: &Ledger) -> bool {
     both.events.push(event.clone());
     Matched::observed(&both, ledger, &|_| false).calls.iter().all(|call| call.reply.exists())
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::engine::transcript::{Headers, RequestHead, SseFields};
+    use crate::jsonrpc::wire::Dialect;
+
+    fn sent(channel: u32, method: &str, cursor: Option<&str>, body: &str) -> Sent {
+        let mut head = RequestHead { method: method.into(), ..RequestHead::default() };
+        head.headers.set("last-event-id", cursor);
+        Sent { channel, body: body.into(), http: Some(head) }
+    }
+
+    fn stream(pairing: &mut Pairing, channel: u32, id: Option<&str>, body: &str) {
+        let sse = Some(SseFields { id: id.map(Into::into), ..SseFields::default() });
+        for event in [
+            Event::Head { channel, status: 200, headers: Headers::default() },
+            Event::Message { channel, body: body.into(), sse },
+            Event::End { channel, error: None },
+        ] {
+            pairing.receive(event, &Ledger::new(Dialect::Plain), |_, _| false);
+        }
+    }
+
+    #[test]
+    fn a_stream_that_ends_without_its_response_is_awaited_only_if_it_can_be_resumed() {
+        for id in [None, Some("e1")] {
+            let mut pairing = Pairing::default();
+            pairing.send(sent(1, "POST", None, r#"{"jsonrpc":"2.0","id":1,"method":"a"}"#), false);
+            stream(&mut pairing, 1, id, "");
+            assert_eq!(pairing.take().is_none(), id.is_some());
+            if id.is_some() {
+                pairing.send(sent(2, "GET", id, ""), false);
+                stream(&mut pairing, 2, None, r#"{"jsonrpc":"2.0","id":1,"result":{}}"#);
+                assert_eq!(pairing.take().unwrap().sent.len(), 2);
+            }
+        }
+    }
+}

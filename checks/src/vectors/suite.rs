@@ -120,3 +120,17 @@ impl Suite {
             .map(|check| format!("{}: {}", check.name, check.evidence))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn of_two_implementations_neither_is_a_pattern_for_the_other() {
+        let suite = Suite { comparison: Comparison { partial: true, ..Comparison::default() }, ..Suite::default() };
+        let [less, more] = [json!({"a": 1}), json!({"a": 1, "b": 2})].map(Outcome::Value);
+        assert!(suite.difference(&less, &more).is_none() && suite.disagreement(&less, &more).is_some());
+    }
+}

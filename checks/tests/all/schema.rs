@@ -248,3 +248,14 @@ fn verdicts_are_those_of_an_independent_validator() {
         }
     }
 }
+
+#[test]
+fn a_keyword_beside_a_reference_counts_only_from_2019() {
+    for (draft, counts) in DRAFTS.into_iter().zip([false, false, false, true, true]) {
+        for mut beside in [json!({"maximum": 1}), json!({"type": "string"})] {
+            beside["$ref"] = "#/definitions/any".into();
+            let schema = json!({"$schema": draft, "items": beside, "definitions": {"any": {}}});
+            assert_eq!(validate(&schema, json!([5])) != Outcome::Valid, counts, "{schema}");
+        }
+    }
+}

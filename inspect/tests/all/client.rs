@@ -106,3 +106,30 @@ fn on_stdio_the_last_argument_is_a_program_and_nothing_of_it_stays_behind() {
     assert_eq!(report.check("client/sse-retry").unwrap().evidence, "other transport");
     assert!(!std::path::Path::new(std::fs::read_to_string(named).unwrap().trim()).exists());
 }
+
+#[test]
+fn the_bundled_client_gets_to_the_point_of_every_scenario() {
+    let folder = tempfile::tempdir().unwrap();
+    let report = inspect_in(folder.path(), &["client", "--json", "--record", "talk"]).report();
+    let mut others = report.checks.iter().filter(|check| check.status != Status::Pass);
+    assert!(others.all(|check| check.evidence == "other transport"), "{:#?}", report.checks);
+    let talk = std::fs::read_to_string(folder.path().join("talk")).unwrap();
+    let questions = talk.lines().filter(|line| line.contains("input_required"));
+    assert!(questions.into_iter().any(|line| !line.contains("requestState")));
+}
+
+#[test]
+fn a_client_that_connects_and_then_dies_with_a_trace_fails() {
+    let script = r#"MCP_CONFORMANCE_SCENARIO=initialize "$INSPECT" example-client "$0"
+        printf 'Traceback (most recent call last):\nTypeError: boom\n' >&2; exit 1"#;
+    let (code, report) = judged(&["--only", "tools_call"], &["sh", "-c", script]);
+    assert_eq!((code, rules(&report)), (1, vec!["MC-completes"]));
+}
+
+#[test]
+fn a_recording_of_a_client_that_is_cut_off_gives_no_verdict() {
+    let folder = tempfile::tempdir().unwrap();
+    let run =
+        shell(folder.path(), "inspect client --only tools_call --record talk; sed '$d' talk >cut; inspect replay cut");
+    assert!(run.code == 3 && run.stderr.contains("cut off"), "{}", run.stderr);
+}

@@ -103,3 +103,38 @@ fn another_request_may_have_been_under_way_when_the_session_expired() {
     });
     assert_eq!(found, [""; 0]);
 }
+
+#[test]
+fn a_request_that_left_before_the_answer_to_initialize_needs_no_session() {
+    let racing: fn(&Client) = |client| {
+        std::thread::scope(|scope| {
+            scope.spawn(|| client.initialize());
+            std::thread::sleep(std::time::Duration::from_millis(20));
+            client.post("", Some(1), "tools/list", json!({}));
+        });
+        client.initialized();
+    };
+    // The answer is held for only 0.1 s, which a busy machine may miss.
+    assert!((0..10).any(|_| !broken("initialize", 1, racing).contains(&"MC-session".into())));
+}
+
+#[test]
+fn a_request_needs_an_id_and_a_capability_of_the_server() {
+    fn asking(client: &Client, id: Option<u32>, method: &str) {
+        client.initialize();
+        client.initialized();
+        client.post(IN_SESSION, id, method, json!({"name": "add_numbers"}));
+    }
+    assert_eq!(broken("initialize", 1, |client| asking(client, None, "ping")), ["MC-shape"]);
+    assert_eq!(broken("initialize", 1, |client| asking(client, None, "tools/call")), ["MC-shape"]);
+    assert_eq!(broken("initialize", 1, |client| asking(client, Some(1), "tasks/list")), ["MC-negotiated"]);
+}
+
+#[test]
+fn a_scenario_that_breaks_a_response_breaks_it() {
+    broken("tools_call/no-json", 2, |client| {
+        client.initialize();
+        client.initialized();
+        assert!(!client.post(IN_SESSION, Some(1), "tools/list", json!({})).contains("add_numbers"));
+    });
+}

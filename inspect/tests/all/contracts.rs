@@ -286,3 +286,23 @@ fn a_contract_holds_the_link_from_a_tool_to_its_widget() {
         assert_eq!(told.len(), changes, "{told:?}");
     }
 }
+
+#[test]
+fn a_tool_that_writes_gets_a_warning_for_becoming_destructive() {
+    let folder = tempfile::tempdir().unwrap();
+    for (name, hint) in [("old", false), ("new", true)] {
+        let contract = json!({"inspect_contract": 1, "revisions": ["2025-11-25"], "capabilities": [], "prompts": {},
+            "templates": {}, "tools": {"put": {"annotations": {"destructiveHint": hint}}}});
+        std::fs::write(folder.path().join(name), contract.to_string()).unwrap();
+    }
+    let told = told(&inspect_in(folder.path(), &["diff", "--json", "old", "new"]));
+    assert_eq!(told, ["warning: in `put`, `destructiveHint` was false, and is now true"]);
+}
+
+#[test]
+fn a_revision_of_the_contract_that_was_not_judged_is_listed() {
+    let folder = tempfile::tempdir().unwrap();
+    demo(folder.path(), &["--write-contract", "c"]);
+    let skips = check(&demo(folder.path(), &["--contract", "c", "--revision", "2025-11-25"]))["skips"].to_string();
+    assert!(skips.contains("also has 2026-07-28, which was not judged"), "{skips}");
+}

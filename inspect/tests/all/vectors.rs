@@ -241,3 +241,12 @@ fn a_dtp_session_gates_reorders_ignores_pushes_and_compares_two_servers() {
         ["s#transcripts"]
     );
 }
+
+#[test]
+fn a_step_waits_for_each_frame_that_it_expects() {
+    let folder = tempfile::tempdir().unwrap();
+    let script = json!({"inspect_script": 1, "id": "s", "steps": [{"send": 0, "expect": [1, 2, 3]}]});
+    fs::write(folder.path().join("s"), script.to_string()).unwrap();
+    let server = "read frame; for answer in 1 2 3; do echo $answer; sleep 0.1; done; cat";
+    assert_eq!(inspect_in(folder.path(), &["session", "s", "--", "sh", "-c", server]).code, 0);
+}

@@ -65,5 +65,8 @@ mod tests {
             let headers = Headers(values.iter().map(|value| ("www-authenticate".into(), (*value).into())).collect());
             assert_eq!(Challenge::of(&headers), expected, "{values:?}");
         }
+        let without_metadata =
+            Headers(vec![("www-authenticate".into(), r#"Basic realm="a", Bearer scope="x""#.into())]);
+        assert_eq!(Challenge::of(&without_metadata), Challenge { metadata: None, ..expected });
     }
 }

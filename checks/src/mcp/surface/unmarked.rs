@@ -245,6 +245,8 @@ mod tests {
             "# Errors\n\nFile not found: check the path.",
             r#"{"error": null, "rows": 3}"#,
             r#"{"error": 0.02}"#,
+            r#"{"result": 5, "unit": "km"}"#,
+            &format!("Invalid input is {}common.", "very ".repeat(MAX_PROSE_BYTES / 5)),
             r#"{"id": 7, "job": "backup", "error": "disk full"}"#,
             r#"{"valid": false, "error": "line 3 has no colon"}"#,
             r#"{"success": true, "error": "one row was skipped"}"#,

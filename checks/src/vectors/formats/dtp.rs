@@ -138,3 +138,24 @@ fn lint(case: &Value, tags: &[String]) -> Option<&'static str> {
         .then_some("names another model")
         .or_else(|| case["queries"].as_array()?.iter().find_map(of_query))
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_query_has_what_its_tags_and_its_expectations_call_for() {
+        let both = json!({"expectModel": 1, "expectCurrent": 2});
+        for (query, tag, problem) in [
+            (json!({"expect": 1}), "other", None),
+            (json!({"expect": 1, "modes": []}), "bind", None),
+            (both.clone(), "gap:G1", None),
+            (json!({"expect": 1}), "bind", Some("is tagged bind and has a query without modes")),
+            (both, "other", Some("has expectModel without a gap tag")),
+            (json!({"expectModel": 1}), "gap:G1", Some("has only one of expectModel and expectCurrent")),
+            (json!({}), "other", Some("has a query without an expectation")),
+        ] {
+            assert_eq!(lint(&json!({"model": MODEL, "queries": [query]}), &[tag.into()]), problem, "{query}");
+        }
+    }
+}

@@ -189,3 +189,20 @@ pub fn own_report(suite: &Suite, trace: &Trace) -> Value {
         },
     })
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_error_code_of_a_trace_has_only_capitals_digits_and_underscores() {
+        let suite = Suite { id: "s".into(), cases: vec![Case::default()], ..Suite::default() };
+        for (code, is_fine) in [("NO_FUNDS_2", true), ("NO-FUNDS", false), ("No", false), ("_A", false)] {
+            let entries = json!([{"case_id": "a", "observed": {"outcome": "ERROR", "error_code": code}}]);
+            let value = json!({"schema": TRACE_SCHEMA, "suite_id": "s", "suite_revision": REVISION,
+                "producer_declared_ref": "adapter:mine", "entries": entries});
+            let trace = Document { path: "trace".into(), length: 0, digest: String::new(), value };
+            assert_eq!(check_trace(&suite, &trace).is_ok(), is_fine, "{code}");
+        }
+    }
+}

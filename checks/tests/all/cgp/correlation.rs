@@ -76,6 +76,16 @@ fn the_answer_of_another_query_under_the_right_id_is_a_fault() {
 }
 
 #[test]
+fn a_refusal_is_not_the_answer_of_another_query() {
+    let refuses = Sent(|out| match out.request["query"]["max_frames"].as_u64() {
+        Some(2) => out.refuse("unavailable"),
+        Some(3) if nth() > 0 => out.refuse("unavailable"),
+        _ => {}
+    });
+    assert!(stdio(refuses).judge(CHECK).check().findings.is_empty());
+}
+
+#[test]
 fn an_id_is_tried_on_each_error_that_can_be_drawn_out() {
     let outcome = stdio(HONEST).judge(CHECK);
     let queries: Vec<_> = outcome.probes().map(|exchange| exchange.sent[0].body.json().get("query")).collect();

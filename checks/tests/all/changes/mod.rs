@@ -47,6 +47,7 @@ fn what_narrows_breaks_an_input_and_its_reverse_an_output_at_every_depth() {
     let of_kind = [
         ("integer", json!({"maximum": 100}), json!({"maximum": 50}), "had `maximum` 100, and now has 50"),
         ("number", json!({"minimum": 0}), json!({"exclusiveMinimum": 0}), "had `minimum` 0, and now has 0 (exclusive)"),
+        ("number", json!({"minimum": -500}), json!({"minimum": -499}), "had `minimum` -500, and now has -499"),
         ("number", json!({"multipleOf": 2}), json!({"multipleOf": 4}), "had `multipleOf` 2, and now has 4"),
         ("string", json!({}), json!({"minLength": 1}), "now has `minLength` 1"),
         ("string", json!({}), json!({"maxLength": 9}), "now has `maxLength` 9"),
@@ -108,7 +109,12 @@ fn another_spelling_is_no_change() {
             json!({"type": "object", "additionalProperties": {}, "propertyNames": {"type": "string"}})
         }],
         vec![tree("Node", "$defs"), tree("Tree", "definitions")],
-        vec![json!({"not": {"enum": [1, 2]}}), json!({"not": {"$ref": "#/$defs/a"}, "$defs": {"a": {"enum": [2, 1]}}})],
+        vec![
+            json!({"not": {"enum": [1, 2]}}),
+            json!({"not": {"$ref": "#/$defs/a"}, "$defs": {"a": {"enum": [2, 1]}}}),
+            json!({"not": {"allOf": [{"enum": [1, 2]}]}}),
+        ],
+        vec![json!({"dependentRequired": {"a": ["b", "c"]}}), json!({"dependentRequired": {"a": ["c", "b"]}})],
         vec![
             json!({"type": "array", "prefixItems": [text], "items": false}),
             json!({"$schema": draft7, "type": "array", "items": [text], "maxItems": 1}),
@@ -176,6 +182,7 @@ fn what_no_value_proves_is_undecided() {
         (text("format", "date"), json!({"type": "string", "format": "date", "pattern": "^[0-9-]{10}$"})),
         (text("format", "uuid"), json!({"type": "string", "format": "uuid", "maxLength": 36})),
         (text("format", "ticket"), json!({"type": "string", "format": "ticket", "pattern": "^T-"})),
+        (json!({"multipleOf": 10, "maximum": 15}), json!({"multipleOf": 10, "maximum": 12})),
         (json!({"$ref": "https://example.invalid/a"}), json!({"$ref": "https://example.invalid/b"})),
         (json!({"type": "number"}), json!({"anyOf": [{"type": "number", "maximum": 0}, {"minimum": 0}]})),
     ] {

@@ -189,10 +189,23 @@ fn the_typescript_clients_refuse_a_result_that_breaks_a_format_which_they_know()
         });
         refusing(&assess(server("apps", edit), None))
     }
-    for (format, text) in [("date-time", "2026-01-02T03:04:05"), ("uri", "/a"), ("uuid", "7"), ("time", "10:00:00")] {
+    for (format, text) in [
+        ("date-time", "2026-01-02T03:04:05"),
+        ("uri", "/a"),
+        ("uuid", "7"),
+        ("time", "10:00:00"),
+        ("hostname", "a_b"),
+        ("email", "a@b"),
+    ] {
         assert_eq!(returning(format, text), "typescript-sdk", "{text}");
     }
-    for (format, text) in [("date-time", "2026-01-02 03:04:05+0100"), ("duration", "P1Y3D"), ("colour", "x")] {
+    for (format, text) in [
+        ("date-time", "2026-01-02 03:04:05+0100"),
+        ("duration", "P1Y3D"),
+        ("colour", "x"),
+        ("hostname", "a.example."),
+        ("email", "a@b.example"),
+    ] {
         assert_eq!(returning(format, text), "", "{text}");
     }
 }

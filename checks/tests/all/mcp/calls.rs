@@ -156,3 +156,36 @@ fn a_wrong_leaf_of_a_deep_union_is_an_error_that_points_at_it() {
     let finding = outcome.check().findings.iter().find(|finding| finding.rule == "M-output-schema").unwrap();
     assert_eq!(finding.pointer, Some(format!("/result/structuredContent{}/type", "/children/1".repeat(10))));
 }
+
+#[test]
+fn a_saved_number_becomes_a_text_only_where_the_tool_wants_one() {
+    use inspect_checks::options::{Case, Item};
+
+    use super::own_tools::*;
+
+    let mut get = annotated("get", json!({}));
+    get["inputSchema"]["properties"] = json!({"id": {"type": "integer"}, "key": {"type": "string"}});
+    let [mut saves, mut uses] = ["saves", "uses"].map(|name| Case::new(name, Item::Tool("get".into())));
+    saves.expects.save = serde_json::from_value(json!({"n": {"path": "$.content[0].text.n"}})).unwrap();
+    uses.arguments = Some(json!({"id": "{{n}}", "key": "{{n}}"}));
+    let run = judged(
+        vec![get],
+        |_, _| said(r#"{"n": 7}"#, false),
+        |options| {
+            (options.report.selection, options.mcp.cases) = (Default::default(), vec![saves, uses]);
+        },
+    );
+    assert_eq!(run.calls[1].1, json!({"id": 7, "key": "7"}));
+}
+
+#[test]
+fn a_tool_that_was_slow_with_progress_gets_as_long_without() {
+    let run = calling(stdio(R4, HONEST), &[("quote", None)], false).with(|run| {
+        run.link.pace = |sent| match sent.body.json().get("params") {
+            params if !params.get("name").is("quote") => Duration::ZERO,
+            params => Duration::from_secs(if params.get("_meta").get("progressToken").exists() { 9 } else { 15 }),
+        };
+        run.options.work_timeout = Duration::ZERO;
+    });
+    run.judge_among("jsonrpc-ids", &[]).holds("J-answered");
+}

@@ -208,3 +208,19 @@ fn a_call_with_nothing_made_up_in_it_is_made_once_unless_the_tool_is_named() {
     assert_eq!(calls(all), 1);
     assert!(calls(|it| it.mcp.calls.named = vec![("empty_trash".into(), None)]) > 1);
 }
+
+#[test]
+fn neither_a_failure_nor_a_mild_name_earns_such_a_call_another() {
+    let fails: Handler = |_, _| said("The disk is busy", true);
+    let counted = taking("blink", json!({"count": {"type": "integer"}}), json!({}));
+    for (tool, handler) in
+        [(annotated("empty_trash", json!({})), fails), (annotated("get_status", json!({})), WORKS), (counted, WORKS)]
+    {
+        let run = judged_by(server("", Sent(serve)), vec![tool.clone()], handler, |options| {
+            with_every_check(options);
+            all(options);
+        });
+        let is_valid = |given: &Value| tool["name"] != "blink" || given["count"].is_number();
+        assert_eq!(run.calls.iter().filter(|(_, given)| is_valid(given)).count(), 1, "{:?}", run.calls);
+    }
+}

@@ -98,3 +98,13 @@ fn an_unanswered_initialize_is_one_finding() {
     let report = server("stdio handshake 2025-11-25", mute).judge_among(CHECK, &[]).report;
     assert_eq!(Vec::from_iter(report.findings().map(|(_, finding)| &*finding.rule)), ["M-initialize"]);
 }
+
+#[test]
+fn a_named_revision_that_is_refused_is_not_followed_by_older_ones() {
+    let refuses = Sent(|out| {
+        if out.asks("initialize") {
+            bare_status(out, 400);
+        }
+    });
+    http(R4, refuses).judge(CHECK).sent("2025-06-18", 0);
+}

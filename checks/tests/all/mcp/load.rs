@@ -5,14 +5,21 @@ use inspect_checks::engine::report::{Footprint, Report, Runtime};
 use inspect_checks::engine::transcript::SseFields;
 use inspect_checks::mcp::load::Plan;
 
+use super::own_tools::{annotated, offer, said, serve};
 use super::*;
 use crate::link::exited;
 
-fn load(mut run: Run, rate: Option<f64>) -> Report {
+fn load(run: Run, rate: Option<f64>) -> Report {
+    load_with(run, |_, plan| plan.rate = rate)
+}
+
+fn load_with(mut run: Run, change: impl FnOnce(&mut Options, &mut Plan)) -> Report {
     run.link.pace = |_| Duration::from_millis(10);
     run.options.timeout = Duration::from_secs(1);
     (run.options.mcp.calls, run.options.mcp.login) = (Calls::default(), run.link.login.clone());
-    let plan = Plan { clients: 4, duration: Duration::from_secs(3), rate, max_p99_ms: None, named: Vec::new() };
+    let mut plan =
+        Plan { clients: 4, duration: Duration::from_secs(3), rate: None, max_p99_ms: None, named: Vec::new() };
+    change(&mut run.options, &mut plan);
     inspect_checks::run::load(&mut run.link, &run.options, &plan, &mut (), &run.options.report)
 }
 
@@ -89,6 +96,7 @@ fn a_rate_is_kept_in_both_eras() {
     let report = load(server("http", HONEST), Some(50.0));
     let all = &report.load.as_ref().unwrap().all;
     assert!(rules(&report).is_empty() && (135..=150).contains(&all.requests), "{}", text(&report));
+    assert!((45.0..=50.0).contains(&all.per_second), "{all:?}");
     assert!(["\"ping\"", "\"server/discover\""].iter().all(|row| text(&report).contains(row)));
 }
 
@@ -128,4 +136,51 @@ fn credentials_that_are_refused_under_load_give_no_verdict() {
         let report = load(refuses, None);
         assert!(report.exit_code() == 3 && text(&report).contains("refuse the credentials"), "{}", text(&report));
     }
+}
+
+#[test]
+fn a_server_may_repeat_the_session_id_in_each_response() {
+    let repeats = Sent(|out| {
+        let id = header(out, "mcp-session-id").map(|id| ("mcp-session-id".into(), id.into()));
+        out.headers.extend(id);
+    });
+    let report = load(http(R4, repeats), None);
+    assert!(report.is_conformant() && rules(&report).is_empty(), "{}", text(&report));
+}
+
+#[test]
+fn a_request_that_is_open_at_the_end_gets_its_whole_timeout() {
+    let hangs = stdio(R4, HONEST).tamper(|sent, events| events.retain(|_| !is_ping_of_crowd(sent)));
+    let report = load_with(hangs, |options, _| options.timeout = Duration::from_secs(10));
+    assert_eq!(rules(&report), ["M-load-served"], "{}", text(&report));
+}
+
+fn calling(name: &str) -> impl FnOnce(&mut Options, &mut Plan) {
+    |options, plan| (options.mcp.calls.named, plan.named) = (vec![(name.into(), None)], vec![name.into()])
+}
+
+#[test]
+fn growing_memory_is_only_a_warning_while_a_tool_stores_things() {
+    for (name, exit_code) in [("create_note", 0), ("convert_text", 1), ("add", 1)] {
+        offer(vec![annotated(name, json!({}))], |_, _| said("done", false));
+        let grows =
+            |time: Duration| Some(Footprint { memory_bytes: (time.as_millis() as u64) << 20, ..Footprint::default() });
+        let report = load_with(stdio(R4, Sent(serve)).with(|run| run.link.holds = grows), calling(name));
+        assert_eq!((rules(&report), report.exit_code()), (vec!["M-leak-memory"], exit_code), "{name}");
+    }
+}
+
+#[test]
+fn a_tool_that_fails_under_load_is_named_with_its_own_rate() {
+    let fails_late = Sent(|out| {
+        if out.request["id"].as_u64() > Some(1_000_000_000) {
+            fail(out, "tools/call", -32603);
+        }
+    });
+    let report = load_with(http(R4, fails_late), calling("add"));
+    let (_, finding) = report.findings().next().unwrap();
+    assert!(
+        finding.subject.as_deref() == Some("tool add") && finding.message.ends_with("calls, 100.00%"),
+        "{finding:?}"
+    );
 }

@@ -401,3 +401,22 @@ fn a_refused_resource_is_left_out_only_with_a_scope_of_the_users() {
     let outcome = whole(login(like_entra).with(|run| run.link.login.as_mut().unwrap().scope = Some("mcp".into())));
     assert!(rules_of(&outcome).contains(&"M-auth-code") && count(&outcome, AuthStep::Token) > 0);
 }
+
+#[test]
+fn a_token_is_not_renewed_for_ever_for_a_request_that_is_always_refused() {
+    let usual = count(&whole(login(HONEST)), AuthStep::Aside);
+    let refuses = Sent(|out| {
+        if out.asks("resources/read") || out.asks("prompts/get") {
+            bare_status(out, 401);
+        }
+    });
+    assert!(count(&whole(login(refuses)), AuthStep::Aside) <= usual + 3);
+}
+
+#[test]
+fn metadata_that_lists_no_way_to_send_a_secret_offers_basic() {
+    let outcome = whole(login(Sent(|out| remove(&mut out.reply, "/token_endpoint_auth_methods_supported"))));
+    let registrations = outcome.exchanges.iter().filter(|it| matches!(it.intent, Intent::Auth(AuthStep::Register, _)));
+    let asked: String = registrations.map(|exchange| exchange.sent[0].body.text()).collect();
+    assert!(asked.contains("client_secret_basic") && !asked.contains("client_secret_post"), "{asked}");
+}

@@ -107,3 +107,18 @@ fn trace_context_has_the_formats_of_the_w3c() {
     stdio(R4, capitals).judge(CHECK).holds("M-meta-key");
     stdio(R5, Sent(|out| traced(out, "baggage", "user"))).judge(CHECK).breaks("M-meta-key", "`baggage` is malformed");
 }
+
+#[test]
+fn an_empty_batch_is_no_message_even_where_there_are_batches() {
+    stdio(R2, Sent(|out| announce(out, json!([])))).judge("jsonrpc-messages").breaks("J-envelope", "");
+}
+
+#[test]
+fn a_request_of_another_version_of_json_rpc_may_get_a_parse_error() {
+    let cannot_parse = Sent(|out| {
+        if out.request["jsonrpc"] == "1.0" {
+            out.answer(Err(error(-32700, "Parse error")));
+        }
+    });
+    stdio(R4, cannot_parse).judge("mcp-invalid-input").sent("version 1.0", 1).is_clean();
+}

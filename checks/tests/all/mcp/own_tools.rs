@@ -47,9 +47,13 @@ pub fn judged(tools: Vec<Value>, handler: Handler, choose: impl FnOnce(&mut Opti
     judged_by(stdio(R4, Sent(serve)), tools, handler, choose)
 }
 
+pub fn offer(tools: Vec<Value>, handler: Handler) {
+    TOOLS.set((tools, Some(handler)));
+}
+
 /// `run` is of a server whose edit calls [`serve`].
 pub fn judged_by(mut run: Run, tools: Vec<Value>, handler: Handler, choose: impl FnOnce(&mut Options)) -> Judged {
-    TOOLS.set((tools, Some(handler)));
+    offer(tools, handler);
     run.options.mcp.calls = Calls::default();
     run.options.report.selection = Selection::new(&["mcp-tool-calls".into(), "mcp-tasks".into()], &[]).unwrap();
     let mut options = run.options;

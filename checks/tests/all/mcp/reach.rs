@@ -181,10 +181,6 @@ fn paths_go_to_the_scratch_folder_with_the_extension_that_is_asked_for() {
         _ => said("not found", true),
     };
     let tools = || vec![tool("delete_row", "path row_index:integer"), tool("create_sheet", "path")];
-    let in_scratch = |options: &mut Options| {
-        let scratch = Scratch { folder: "/s/inspectmadeup".into(), extensions: vec!["txt".into()] };
-        (options.mcp.calls.all, options.mcp.calls.scratch) = (true, Some(scratch));
-    };
     let run = judged(tools(), handler, in_scratch);
     assert!(run.row("delete_row").starts_with("worked"), "{:?}", run.calls);
     let run = judged(tools(), handler, all);
@@ -320,4 +316,96 @@ fn a_place_in_a_list_of_the_users_is_never_written_to() {
     TODOS.set(real.to_vec());
     judged(tools, handler, |it| (it.report.selection, it.fuzz, it.mcp.calls.all) = (Default::default(), 40, true));
     assert!(real.iter().all(|todo| TODOS.with_borrow(|todos| todos.contains(todo))));
+}
+
+#[test]
+fn an_argument_of_a_well_known_kind_gets_a_value_of_that_form() {
+    for (argument, value) in [
+        ("expression", "1+1"),
+        ("formula", "=1+1"),
+        ("timezone", "UTC"),
+        ("cron", "0 0 1 1 *"),
+        ("color", "FF0000"),
+        ("language", "en"),
+        ("currency", "USD"),
+        ("country", "US"),
+        ("phone", "+12025550100"),
+        ("cell", "A1"),
+        ("end_cell", "B2"),
+        ("range", "A1:B2"),
+    ] {
+        ANSWER.set(value);
+        let handler: Handler = |_, given| match given.as_object().unwrap().iter().next() {
+            Some((name, value)) if value != ANSWER.get() => said(&format!("That is no {name}"), true),
+            _ => said("done", false),
+        };
+        let run = judged(vec![reader("look", argument)], handler, all);
+        assert!(run.row("look").starts_with("worked"), "{argument}: {:?}", run.calls);
+    }
+}
+
+fn in_scratch(options: &mut Options) {
+    let scratch = Scratch { folder: "/s/inspectmadeup".into(), extensions: vec!["txt".into()] };
+    (options.mcp.calls.all, options.mcp.calls.scratch) = (true, Some(scratch));
+}
+
+#[test]
+fn each_name_for_a_path_gets_one_in_the_scratch_folder() {
+    for (argument, is_path) in [("directory", true), ("cwd", true), ("file_name", true), ("folder", false)] {
+        let run = judged(vec![reader("look", argument)], |_, _| said("done", false), in_scratch);
+        assert_eq!(run.calls[0].1[argument].as_str().unwrap().starts_with("/s/"), is_path, "{argument}");
+    }
+}
+
+#[test]
+fn a_tool_that_only_the_scratch_folder_makes_harmless_gives_a_verdict() {
+    let mut cut = tool("delete_lines", "path count:integer");
+    cut["inputSchema"]["properties"]["count"]["maximum"] = 9.into();
+    assert_eq!(judged(vec![cut.clone()], |_, _| said("done", false), all).report.exit_code(), 3);
+    let run = judged(vec![cut], |_, _| said("done", false), in_scratch);
+    assert!(run.row("delete_lines").starts_with("worked") && run.report.incomplete.is_none(), "{:?}", run.report);
+}
+
+#[test]
+fn a_bare_id_gets_ours_only_if_its_description_names_that_kind_of_thing() {
+    let handler: Handler = |name, given| match name {
+        "create_note" => said(&json!({"id": new_id()}).to_string(), false),
+        _ => said("an answer", !is_new(&given["id"])),
+    };
+    for (about, gets_ours) in [("The unique id of the note", true), ("The id of the user", false)] {
+        let mut pin = tool("pin", "id:integer");
+        pin["inputSchema"]["properties"]["id"]["description"] = about.into();
+        let run = judged(vec![tool("create_note", "text"), pin], handler, all);
+        assert_eq!(sent(&run, "pin", "id").into_iter().any(is_new), gets_ours, "{about}");
+    }
+}
+
+#[test]
+fn an_argument_with_a_default_is_given_when_a_refusal_asks_for_it() {
+    let mut add = tool("add_note", "text");
+    add["inputSchema"]["properties"]["title"] = json!({"type": "string", "default": ""});
+    let handler: Handler = |_, given| match given["title"].as_str() {
+        None | Some("") => said("title is required", true),
+        Some(_) => said("done", false),
+    };
+    let run = judged(vec![add], handler, all);
+    assert!(run.row("add_note").starts_with("worked"), "{:?}", run.calls);
+}
+
+#[test]
+fn no_tool_gets_the_id_of_a_thing_that_was_deleted() {
+    let handler: Handler = |name, given| match name {
+        "create_note" => said(&json!({"id": new_id()}).to_string(), false),
+        _ => said("an answer", !is_new(&given["id"])),
+    };
+    let tools =
+        vec![tool("create_note", "text"), tool("edit_note", "id:integer text"), tool("delete_note", "id:integer")];
+    let run =
+        judged(tools, handler, |it| (it.report.selection, it.fuzz, it.mcp.calls.all) = (Default::default(), 40, true));
+    let mut deleted = Vec::new();
+    for (name, given) in run.calls.iter().filter(|(_, given)| is_new(&given["id"])) {
+        assert!(!deleted.contains(&&given["id"]), "{:?}", run.calls);
+        deleted.extend((name == "delete_note").then_some(&given["id"]));
+    }
+    assert!(!deleted.is_empty());
 }

@@ -194,3 +194,13 @@ fn a_second_user_needs_a_first_and_a_token_that_works() {
     });
     server("http token users", deletes_for_anyone).judge("mcp-users").breaks("M-user-session", "a DELETE of bob ended");
 }
+
+#[test]
+fn a_404_for_one_kind_of_request_is_no_sign_of_replicas() {
+    let refuses_prompts = Sent(|out| {
+        if out.asks("prompts/get") {
+            refuse(out, 404, -32602, "no such prompt");
+        }
+    });
+    assert!(!rules(http(R4, refuses_prompts)).contains(&"M-session-kept".into()));
+}

@@ -64,6 +64,7 @@ fn a_flag_that_matches_nothing_says_so() {
     let read_only = choosing(mixed().split_off(1), |it| it.mcp.calls.read_only = true);
     assert!(read_only.notes().ends_with("--open-world would add 1 tool"), "{}", read_only.notes());
     assert_eq!(read_only.row("get_rid"), "not called: it says that it is destructive; pass --call NAME");
+    assert_eq!(choosing(mixed().split_off(1), |it| it.mcp.calls.named = vec![("put".into(), None)]).notes(), "");
     let pattern = |text: &str| choosing(mixed(), |it| it.mcp.calls.patterns = vec![(text.into(), None)]);
     assert_eq!(pattern("x*").report.reason.unwrap(), "--call \"x*\" matches no tool that the server lists");
     assert!(pattern("*rid").notes().contains("matches only destructive tools"));
