@@ -122,7 +122,7 @@ fn the_bundled_client_gets_to_the_point_of_every_scenario() {
 fn a_client_that_connects_and_then_dies_with_a_trace_fails() {
     let script = r#"MCP_CONFORMANCE_SCENARIO=initialize "$INSPECT" example-client "$0"
         printf 'Traceback (most recent call last):\nTypeError: boom\n' >&2; exit 1"#;
-    let (code, report) = judged(&["--only", "tools_call"], &["sh", "-c", script]);
+    let (code, report) = judged(&["--only", "sse-retry"], &["sh", "-c", script]);
     assert_eq!((code, rules(&report)), (1, vec!["MC-completes"]));
 }
 

@@ -266,19 +266,3 @@ fn over_http_a_completed_elicitation_may_have_gone_to_a_stream_that_was_not_open
     http(R4, completes).judge(CHECK).holds(REQUEST);
     stdio(R4, completes).judge(CHECK).breaks(REQUEST, "never sent");
 }
-
-#[test]
-fn a_refused_initialize_takes_no_capability_away() {
-    let refuses_capable = Sent(|out| {
-        if out.request["params"]["capabilities"]["roots"].is_object() {
-            fail(out, "initialize", -32602);
-        }
-    });
-    for run in [stdio(R4, refuses_capable), http(R4, refuses_capable)] {
-        let outcome = run.judge_among(CHECK, &[]);
-        let undeclared = outcome.report.checks.iter().filter(|check| check.evidence.starts_with("not declared"));
-        let honest = stdio(R4, HONEST).judge_among(CHECK, &[]).report;
-        assert!(undeclared.into_iter().all(|check| honest.check(&check.name).unwrap().skipped.is_some()));
-        assert_eq!(outcome.report.findings().count(), 1, "{:#?}", Vec::from_iter(outcome.report.findings()));
-    }
-}

@@ -101,10 +101,7 @@ fn an_unanswered_initialize_is_one_finding() {
 
 #[test]
 fn a_named_revision_that_is_refused_is_not_followed_by_older_ones() {
-    let refuses = Sent(|out| {
-        if out.asks("initialize") {
-            bare_status(out, 400);
-        }
-    });
-    http(R4, refuses).judge(CHECK).sent("2025-06-18", 0);
+    let refuses = Sent(|out| fail(out, "initialize", -32602));
+    let starts = |revision| stdio(revision, refuses).judge(CHECK).starts;
+    assert_eq!(starts(R4), starts(R1));
 }

@@ -173,14 +173,13 @@ fn growing_memory_is_only_a_warning_while_a_tool_stores_things() {
 #[test]
 fn a_tool_that_fails_under_load_is_named_with_its_own_rate() {
     let fails_late = Sent(|out| {
-        if out.request["id"].as_u64() > Some(1_000_000_000) {
+        if out.request["id"].as_u64().is_some_and(|id| id > 1_000_000_000 && id % 20 == 0) {
             fail(out, "tools/call", -32603);
         }
     });
     let report = load_with(http(R4, fails_late), calling("add"));
     let (_, finding) = report.findings().next().unwrap();
-    assert!(
-        finding.subject.as_deref() == Some("tool add") && finding.message.ends_with("calls, 100.00%"),
-        "{finding:?}"
-    );
+    let calls = &report.load.as_ref().unwrap().rows.iter().find(|row| row.name == "tool add").unwrap().figures;
+    assert_eq!(finding.subject.as_deref(), Some("tool add"));
+    assert!(finding.message.contains(&format!("{} of {} calls", calls.errors, calls.requests)), "{finding:?}");
 }

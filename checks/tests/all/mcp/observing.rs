@@ -90,3 +90,17 @@ fn the_pages_of_a_list_are_joined_by_their_cursors() {
     let [_, blanked] = live_and_blanked(stdio(R4, twice));
     assert!(blanked.findings().any(|(_, found)| found.message.contains("two tools are named \"add\"")));
 }
+
+#[test]
+fn a_broken_login_is_found_again_in_a_replay() {
+    struct Replaying(Replay);
+    impl Observer for Replaying {
+        fn entry(&mut self, entry: &Entry) {
+            self.0.read(entry);
+        }
+    }
+    let mut run = server("http login stranger", Sent(|out| remove(&mut out.reply, "/issuer")));
+    let mut replaying = Replaying(Replay::new(Default::default()));
+    inspect_checks::run::probe(&mut run.link, &run.options, &mut replaying);
+    assert!(replaying.0.conclude(&Default::default()).findings().any(|(_, found)| found.rule == "M-auth-issuer"));
+}

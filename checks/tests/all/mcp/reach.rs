@@ -407,5 +407,6 @@ fn no_tool_gets_the_id_of_a_thing_that_was_deleted() {
         assert!(!deleted.contains(&&given["id"]), "{:?}", run.calls);
         deleted.extend((name == "delete_note").then_some(&given["id"]));
     }
-    assert!(!deleted.is_empty());
+    let last_edited = sent(&run, "edit_note", "id").into_iter().rfind(|id| is_new(id)).unwrap();
+    assert!(!deleted.is_empty() && !deleted.contains(&last_edited), "{last_edited} {deleted:?}");
 }
