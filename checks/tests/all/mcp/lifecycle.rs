@@ -102,6 +102,6 @@ fn an_unanswered_initialize_is_one_finding() {
 #[test]
 fn a_named_revision_that_is_refused_is_not_followed_by_older_ones() {
     let refuses = Sent(|out| fail(out, "initialize", -32602));
-    let starts = |revision| stdio(revision, refuses).judge(CHECK).starts;
-    assert_eq!(starts(R4), starts(R1));
+    let starts = |needs| server(needs, refuses).judge(CHECK).starts;
+    assert_eq!(starts("handshake 2025-11-25"), starts("handshake 2024-11-05"));
 }
