@@ -38,8 +38,9 @@ fn cleaner(secrets: [&str; 2], rest: &str) {
     let text = rest.replace('1', secrets[0]).replace('2', secrets[1]);
     let (redacted, limit) = (cleaner.redact(&text), rest.len() % 40);
     // An ordinary word or a small number stays where it is part of a longer word.
-    let is_telling =
-        |secret: &str| secret.bytes().skip(1).any(|it| !it.is_ascii_alphabetic() && it != b'_') && secret.parse::<u32>().is_err();
+    let is_telling = |secret: &str| {
+        secret.bytes().skip(1).any(|it| !it.is_ascii_alphabetic() && it != b'_') && secret.parse::<u32>().is_err()
+    };
     for secret in secrets.into_iter().filter(|secret| secret.len() >= 4 && is_telling(secret)) {
         assert!(!redacted.split(REDACTED).any(|piece| piece.contains(secret)));
     }
